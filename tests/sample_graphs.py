@@ -86,7 +86,7 @@ def save_tiny_encoder(folder):
     return folder, tokenizer, model.eval()
 
 
-def quickly(name, graph, scratch, encoder, **more):
+def quickly(name, graph, scratch, encoder, /, **more):
     """Train any model on a World, with whatever else it needs."""
     settings = QUICK.get(name, USUAL) | more
     if "encoder_epochs" in settings:

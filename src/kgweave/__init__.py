@@ -8,6 +8,7 @@ from kgweave.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
     from kgweave.io import Dataset, read
+    from kgweave.models.sharding import join_ranks
     from kgweave.tasks.model import Model, load
     from kgweave.tasks.train import train
     from kgweave.tasks.tune import tune
@@ -16,12 +17,23 @@ if TYPE_CHECKING:
 # another program wants a core. This is read when PyTorch is first imported.
 os.environ.setdefault("GOMP_SPINCOUNT", "50000")
 
-__all__ = ["Dataset", "InputError", "InputWarning", "Model", "load", "read", "train", "tune"]
+__all__ = [
+    "Dataset",
+    "InputError",
+    "InputWarning",
+    "Model",
+    "join_ranks",
+    "load",
+    "read",
+    "train",
+    "tune",
+]
 
 # Imported on first use, so that `kgweave --help` and `read` do not wait for PyTorch.
 _HOMES = {
     "Dataset": "kgweave.io",
     "read": "kgweave.io",
+    "join_ranks": "kgweave.models.sharding",
     "Model": "kgweave.tasks.model",
     "load": "kgweave.tasks.model",
     "train": "kgweave.tasks.train",

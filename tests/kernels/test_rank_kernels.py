@@ -1,10 +1,20 @@
 import numpy as np
 import pytest
+import torch
 from scipy.stats import rankdata
 
-from kgweave.kernels.ranks import best, filtered_ranks
+from kgweave.kernels.ranks import best, plain_rivals_ahead, rivals_ahead
 
 WIDTHS = [1, 5, 64, 65, 333]
+
+
+@pytest.fixture(params=[rivals_ahead, plain_rivals_ahead])
+def filtered_ranks(request):
+    def ranks(scores, rows, answers, *true):
+        scores = torch.from_numpy(scores)
+        return 1 + request.param(scores, rows, scores[rows, answers], *true).numpy()
+
+    return ranks
 
 
 def tied_scores(rng, width):
@@ -15,7 +25,7 @@ def tied_scores(rng, width):
 
 
 @pytest.mark.parametrize("width", WIDTHS)
-def test_filtered_ranks_are_mean_ranks_among_the_rivals(width):
+def test_filtered_ranks_are_mean_ranks_among_the_rivals(filtered_ranks, width):
     rng = np.random.default_rng(width)
     scores = tied_scores(rng, width)
     true = rng.random(scores.shape) < 0.2
@@ -30,7 +40,7 @@ def test_filtered_ranks_are_mean_ranks_among_the_rivals(width):
 
 
 @pytest.mark.parametrize("column", [0, 3, 99])
-def test_a_nan_anywhere_spoils_its_row_alone(column):
+def test_a_nan_anywhere_spoils_its_row_alone(filtered_ranks, column):
     scores = np.zeros((2, 100), np.float32)
     scores[0, column] = np.nan
     answers = np.array([3, 3])

@@ -99,6 +99,7 @@ def test_each_stage_of_desc_path_resumes_to_the_same_model(tmp_path, tiny_encode
         step(stage, run, position, steps)
 
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(loop, "_SAVING_SHARE", 1)
     monkeypatch.setattr(loop, "_step", interrupted)
     for _ in range(3):
         with pytest.raises(KeyboardInterrupt):

@@ -21,6 +21,7 @@ TRAINING = """
 import json, sys, kgweave
 from kgweave.training import loop
 loop.SECONDS_BETWEEN_CHECKPOINTS = 0.01
+loop._SAVING_SHARE = 1
 kgweave.train(sys.argv[1], out=sys.argv[2], resume=True, overwrite=True, **json.loads(sys.argv[3]))
 """
 

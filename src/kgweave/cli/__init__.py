@@ -5,11 +5,13 @@ Commands import the tasks that they call when they run, so that `--help` is inst
 
 import atexit
 import gc
+import os
 import sys
 import warnings
 
 import typer
 
+import kgweave
 from kgweave.cli import asking, building, curating, research, serving
 from kgweave.cli.output import complain
 from kgweave.errors import InputError
@@ -35,6 +37,8 @@ def main(arguments: list[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: complain("Warning", str(message))
         try:
+            if "TORCHELASTIC_RUN_ID" in os.environ:  # torchrun started this process
+                kgweave.join_ranks()
             app(arguments, prog_name="kgweave")
         except InputError as error:
             complain("Error", str(error))

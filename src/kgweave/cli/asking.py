@@ -26,7 +26,7 @@ def evaluate(
     triples: Annotated[Path | None, Argument(help="By default, the test split.")] = None,
     columns: o.Columns = None,
     encoding: o.Encoding = None,
-    device: o.Device = "cpu",
+    device: o.Device = "auto",
     json: o.Json = False,
     relation_triples: Annotated[
         int | None, Option(metavar="N", help="Ask for the relation of a sample of this size.")
@@ -66,7 +66,7 @@ def predict(
     ] = False,
     explain: Annotated[bool, Option("--explain", help="Give each answer's reasons.")] = False,
     encoding: o.Encoding = None,
-    device: o.Device = "cpu",
+    device: o.Device = "auto",
     json: o.Json = False,
     out: o.OutTable = None,
     overwrite: o.Overwrite = False,
@@ -118,7 +118,7 @@ def score(
     triples: Annotated[Path, Argument(help="A table of triples, by id or by name.")],
     columns: o.Columns = None,
     encoding: o.Encoding = None,
-    device: o.Device = "cpu",
+    device: o.Device = "auto",
     json: o.Json = False,
     out: o.OutTable = None,
     overwrite: o.Overwrite = False,

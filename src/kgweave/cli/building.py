@@ -75,7 +75,7 @@ def train(
     settings: o.Settings = None,
     minutes: o.Minutes = None,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
-    device: o.Device = "cpu",
+    device: o.Device = "auto",
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
     overwrite: o.Overwrite = False,
     json: o.Json = False,

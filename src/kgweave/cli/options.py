@@ -29,7 +29,7 @@ Encoding = Annotated[str | None, Option(help="The text encoding of the files, su
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
 ]
-Device = Annotated[str, Option(help="A PyTorch device, such as cpu or cuda.")]
+Device = Annotated[str, Option(help="cpu, cuda, or auto: a GPU where there is one.")]
 Minutes = Annotated[float | None, Option(help="Cut the work down to fit this many minutes.")]
 Top = Annotated[int, Option(min=1, help="How many results to give.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -35,7 +35,7 @@ def tune(
     columns: o.Columns = None,
     encoding: o.Encoding = None,
     seed: Annotated[int, Option(min=0, help="Of the search and of every trial.")] = 0,
-    device: o.Device = "cpu",
+    device: o.Device = "auto",
     json: o.Json = False,
 ) -> None:
     """Search a model's settings on the validation split."""
@@ -84,7 +84,7 @@ def reproduce(
     settings: o.Settings = None,
     minutes: Annotated[float | None, Option(help="Cut each row's training down to this.")] = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same figures.")] = 0,
-    device: o.Device = "cpu",
+    device: o.Device = "auto",
     keep_models: Annotated[
         bool, Option("--keep-models", help="Also calibrate and save each row's model.")
     ] = False,

@@ -18,7 +18,7 @@ def serve(
     model: o.ModelFolder,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
-    device: o.Device = "cpu",
+    device: o.Device = "auto",
 ) -> None:
     """Serve a web page and a JSON API for exploring the graph and reviewing facts."""
     import_extra("fastapi", "server")

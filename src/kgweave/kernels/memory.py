@@ -5,12 +5,16 @@ import platform
 from functools import cache
 
 import psutil
+from torch import Tensor
 
 # Scores are made a block at a time; a block fits the cache, and glibc can recycle it.
 BLOCK_FLOATS = 4_000_000
+# A table this large is read where it lies, and never copied.
+MAPPED_BYTES = 2**27
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 _SLACK = 2**29
+_HUGE_PAGE, _ADVISE_HUGE = 2**21, 14
 
 _resident_after_trim = 0
 
@@ -39,6 +43,15 @@ def release_gaps() -> None:
     if (library := _glibc()) and process.memory_info().rss > _resident_after_trim + _SLACK:
         library.malloc_trim(0)
         _resident_after_trim = process.memory_info().rss
+
+
+def on_huge_pages(tensor: Tensor) -> Tensor:
+    """A new tensor, before its first write. A large one then fills and is read at random faster."""
+    if (library := _glibc()) and tensor.is_cpu and tensor.nbytes >= 2 * _HUGE_PAGE:
+        skipped = -tensor.data_ptr() % _HUGE_PAGE
+        start, length = tensor.data_ptr() + skipped, tensor.nbytes - skipped
+        library.madvise(ctypes.c_void_p(start), ctypes.c_size_t(length), _ADVISE_HUGE)
+    return tensor
 
 
 def block_rows(width: int) -> int:

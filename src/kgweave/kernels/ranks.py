@@ -3,40 +3,62 @@
 from functools import lru_cache
 
 import numpy as np
+import torch
 from numba import prange
+from torch import Tensor
 
-from kgweave.kernels.compiled import bits_of_float, f32, largest, parallel, serial
+from kgweave.kernels.compiled import array, bits_of_float, f32, largest, parallel, serial
 
 _STRETCH = 64
 
 
+def rivals_ahead(
+    scores: Tensor, rows: np.ndarray, own: Tensor, starts: np.ndarray, true_answers: np.ndarray
+) -> Tensor:
+    """better + tied / 2 for each of the scores `own` (n,) in its row (n,) of `scores` (B, N).
+
+    Row b's true answers, `true_answers[starts[b]:starts[b + 1]]`, do not count as rivals. A row
+    with a NaN gives NaN.
+    """
+    if not scores.is_cpu:
+        return plain_rivals_ahead(scores, rows, own, starts, true_answers)
+    return torch.from_numpy(_rivals_ahead(array(scores), rows, array(own), starts, true_answers))
+
+
+def plain_rivals_ahead(
+    scores: Tensor, rows: np.ndarray, own: Tensor, starts: np.ndarray, true_answers: np.ndarray
+) -> Tensor:
+    true_rows = np.arange(len(scores)).repeat(np.diff(starts))
+    asked, *true = (torch.from_numpy(a).to(scores.device) for a in (rows, true_rows, true_answers))
+    rivals = scores.index_put(true, scores.new_full((), torch.nan))  # NaN is ahead of nothing
+    halves = [
+        (rivals[some] > bar).sum(1) + (rivals[some] >= bar).sum(1)
+        for some, bar in zip(asked.split(len(scores)), own[:, None].split(len(scores)), strict=True)
+    ]
+    return (torch.cat(halves).double() / 2).masked_fill(scores.isnan().any(1)[asked], torch.nan)
+
+
 @parallel
-def filtered_ranks(
+def _rivals_ahead(
     scores: np.ndarray,
     rows: np.ndarray,
-    answers: np.ndarray,
+    bars: np.ndarray,
     starts: np.ndarray,
     true_answers: np.ndarray,
 ) -> np.ndarray:
-    """1 + better + tied / 2 for each of `answers` (n,) in its row (n,) of `scores` (B, N).
-
-    Row b's true answers, `true_answers[starts[b]:starts[b + 1]]`, do not count as rivals; the
-    ranked answer must be among them. A row with a NaN gives NaN.
-    """
-    ranks = np.empty(len(answers))
-    for i in prange(len(answers)):
-        row = scores[rows[i]]
-        own = row[answers[i]]
+    ahead = np.empty(len(bars))
+    for i in prange(len(bars)):
+        row, own = scores[rows[i]], bars[i]
         better = tied = worse = np.int32(0)
         for j in range(len(row)):
             better = np.int32(better + (row[j] > own))
             tied = np.int32(tied + (row[j] == own))
             worse = np.int32(worse + (row[j] < own))
-        rank = 1 + better + tied / 2
+        count = better + tied / 2
         for j in true_answers[starts[rows[i]] : starts[rows[i] + 1]]:
-            rank -= (row[j] > own) + (row[j] == own) / 2
-        ranks[i] = rank if better + tied + worse == len(row) else np.nan
-    return ranks
+            count -= (row[j] > own) + (row[j] == own) / 2
+        ahead[i] = count if better + tied + worse == len(row) else np.nan
+    return ahead
 
 
 def best(scores: np.ndarray, count: int, seed: int = 0) -> np.ndarray:

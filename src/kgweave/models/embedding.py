@@ -16,6 +16,7 @@ from kgweave.kernels.products import prepared, product
 from kgweave.models.settings import EmbeddingSettings
 from kgweave.training.negatives import Rivals
 from kgweave.training.table import ALL, Ids, Table
+from kgweave.training.workspace import Tensors
 
 _TRIPLES_AT_ONCE = 2048
 
@@ -83,9 +84,12 @@ class Embedding(nn.Module):
         """What the model adds to the loss of a batch of edges (B, 3), which scored (B,)."""
         return 0.0
 
-    @torch.no_grad()
     def score_all(self, queries: np.ndarray) -> np.ndarray:
-        return self.scores(self.tensor(queries), ALL)[0].cpu().numpy()
+        return self.score_on_device(queries).cpu().numpy()
+
+    @torch.no_grad()
+    def score_on_device(self, queries: np.ndarray) -> Tensor:
+        return self.scores(self.tensor(queries), ALL)[0]
 
     @torch.no_grad()
     def score_edges(self, edges: np.ndarray) -> np.ndarray:
@@ -152,13 +156,13 @@ class VectorModel(Embedding):
         return [torch.cat(scores)[order.argsort()] for scores in zip(*parts, strict=True)]
 
     @torch.no_grad()
-    def score_all(self, queries: np.ndarray) -> np.ndarray:
+    def score_on_device(self, queries: np.ndarray) -> Tensor:
         if self.training or self.by_relation or self.comparison is not Comparison.DOT:
-            return super().score_all(queries)
+            return super().score_on_device(queries)
         release_gaps()
         anchors, relations = self.tensor(queries).T.contiguous()
         everyone = self.kept("candidates", lambda: prepared(self.candidates(ALL, relations[:1])))
-        return product(self.query(anchors, relations), everyone).cpu().numpy()
+        return product(self.query(anchors, relations), everyone)
 
     def _compare(self, queries: Tensor, candidates: Any) -> list[Tensor]:
         if self.shares_queries:
@@ -196,6 +200,14 @@ class TripleModel(Embedding):
         )
         parts = zip(*(slot.flatten().split(_TRIPLES_AT_ONCE) for slot in slots), strict=True)
         return torch.cat([self.score(*part) for part in parts]).view(anchors.shape)
+
+
+def grown(module: nn.Module, state: Tensors) -> Any:
+    """Load weights that may have fewer rows than the module."""
+    weights = module.state_dict()
+    for name, old in state.items():
+        weights[name][tuple(map(slice, old.shape))] = old
+    return module
 
 
 def _is_shared(ids: Ids) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from kgweave.scoring.evaluator import rank_triples
 from kgweave.training.loop import Stage
 from kgweave.training.optimiser import Optimiser
 from kgweave.training.run import Run
+from kgweave.training.shards import ShardedOptimiser
 
 _FEWEST_BATCHES = 16
 _ANSWERS_TOGETHER = 16
@@ -32,6 +33,8 @@ def embedding_stage(
     count = len(triples_of_epoch(0))
     # A small graph gets small batches, or an epoch would be too few steps to learn in.
     batch = min(settings.batch, max(32, count // _FEWEST_BATCHES), count)
+    team = run.team
+    batch = max(batch, team.size)
     per_epoch, length = math.ceil(count / batch), max(1, batch // model.relations_per_batch)
 
     @lru_cache(maxsize=1)
@@ -45,11 +48,13 @@ def embedding_stage(
     def edges(step: int) -> np.ndarray:
         epoch, number = divmod(step, per_epoch)
         rows = shuffled(epoch)[np.arange(number * batch, (number + 1) * batch) % count]
+        rows = np.array_split(rows, team.size)[team.number]
         return rows.reshape(-1, 3) if model.shares_queries else edges_of(rows)
 
     is_checked = (settings.patience or run.watcher) and len(data.valid) >= 20
     layer_rate = getattr(settings, "layer_rate", None)
-    optimiser = Optimiser(model, settings.optimiser, settings.rate, layer_rate=layer_rate)
+    kind = Optimiser if team.size == 1 else partial(ShardedOptimiser, team)
+    optimiser = kind(model, settings.optimiser, settings.rate, layer_rate=layer_rate)
     optimiser.summed = 2 * batch * contrast.terms
     return Stage(
         label,
@@ -82,4 +87,4 @@ def _in_runs(
 
 def _validator(model: Embedding, data: TrainingData, run: Run) -> Callable[[], float]:
     sample = run.rng("checked").permutation(data.valid)[: model.checked_triples]
-    return lambda: float((1 / rank_triples(model, data, sample)).mean())
+    return lambda: float((1 / rank_triples(model, data, sample, team=run.team)).mean())

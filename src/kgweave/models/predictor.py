@@ -1,28 +1,22 @@
 """What tasks need of a model, and how a lone embedding provides it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
+from contextlib import nullcontext
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
 
+from kgweave import team
 from kgweave.graph.data import TrainingData
-from kgweave.graph.triples import among
 from kgweave.models.embedding import Embedding
-from kgweave.models.fitting import embedding_stage
+from kgweave.models.learning import fitted, refitted, restored
 from kgweave.models.settings import Settings
+from kgweave.models.sharding import is_shared, ranked_together
+from kgweave.scoring.evaluator import rank_triples
 from kgweave.scoring.scorer import Scorer
-from kgweave.training.loop import train_stage
 from kgweave.training.run import Run
 from kgweave.training.workspace import Tensors
-
-# Taking in new triples: each is mixed with this many old ones, so that those are not forgotten.
-_OLD_PER_NEW = 5
-_SHARE_OF_TRAINING = 0.15
-_CHEAP_TRIPLES = 50_000
-_ADAM_SLOWDOWN = 0.3
-_LAYER_SLOWDOWN = 0.05
 
 
 class Predictor(ABC):
@@ -55,6 +49,10 @@ class Predictor(ABC):
     @abstractmethod
     def screen(self, edges: np.ndarray) -> np.ndarray:
         """Edges (n, 3) to rough scores (n,), far cheaper than a row of `score_all` each."""
+
+    def ranks(self, triples: np.ndarray) -> np.ndarray:
+        """The evaluator's ranks (2, n) of triples (n, 3)."""
+        return rank_triples(self, self.data, triples)
 
     def relation_evidence(self, pairs: np.ndarray) -> np.ndarray:
         """What to add to each relation's log-odds (n, R) when asked to link pairs (n, 2)."""
@@ -107,6 +105,14 @@ class EmbeddingPredictor(Predictor):
     def score_all(self, queries: np.ndarray) -> np.ndarray:
         return self.embedding.score_all(queries)
 
+    def score_on_device(self, queries: np.ndarray) -> torch.Tensor:
+        return self.embedding.score_on_device(queries)
+
+    def ranks(self, triples: np.ndarray) -> np.ndarray:
+        if self._is_shared():
+            return ranked_together(self.embedding, self.data, triples)
+        return super().ranks(triples)
+
     def screen(self, edges: np.ndarray) -> np.ndarray:
         return self.embedding.score_edges(edges)
 
@@ -119,6 +125,7 @@ class EmbeddingPredictor(Predictor):
         # Beside the weights stand up to two moments, the best weights so far, and a checkpoint.
         exhaustive = self.settings.sampling == "all"
         rivals = len(self.data.entities) if exhaustive else self.settings.negatives
+        weights //= team.current().size if self._is_shared() else 1
         return 4 * weights + 24 * min(self.settings.batch, len(self.data.train)) * rivals
 
     def state(self) -> Tensors:
@@ -130,7 +137,12 @@ class EmbeddingPredictor(Predictor):
     def _built(self, run: Run | None = None) -> Any:
         if run:
             run.seed_torch("start")
-        return self._attached(self._fresh())
+        # A shared model gets its weights from the ranks; they may not fit one machine.
+        with torch.device("meta") if self._is_shared() else nullcontext():
+            return self._attached(self._fresh())
+
+    def _is_shared(self) -> bool:
+        return is_shared(self.Embedding) and type(self).fit is EmbeddingPredictor.fit
 
     def _plain(self) -> Any:
         """The embedding of the triples alone."""
@@ -143,65 +155,3 @@ class EmbeddingPredictor(Predictor):
     def _attached(self, model: Any) -> Any:
         """Give an embedding whatever its loss reads beside the batch."""
         return model.attach(self.data)
-
-
-def fitted(
-    model: Embedding,
-    data: TrainingData,
-    run: Run,
-    device: torch.device,
-    label: str,
-    start: Embedding | None = None,
-) -> Any:
-    model.initialise()
-    if start:
-        model.start_from(start)
-    stage = embedding_stage(
-        label, model.to(device), data, run, lambda _: data.train, model.settings.epochs
-    )
-    train_stage(stage, run)
-    return model
-
-
-def refitted(
-    model: Embedding,
-    data: TrainingData,
-    earlier: Embedding,
-    earlier_data: TrainingData,
-    run: Run,
-    device: torch.device,
-) -> Any:
-    """Give `model` the weights of `earlier`, whose rows come first, and teach it what is new."""
-    model.initialise()
-    grown(model, earlier.state_dict()).to(device).eval()
-    is_old = among(data.train, earlier_data.train, len(data.entities))
-    if not is_old.all():
-        new, old, epochs = data.train[~is_old], data.train[is_old], model.settings.epochs
-        rehearsed = min(len(old), _OLD_PER_NEW * len(new))
-        allowed = max(_SHARE_OF_TRAINING * epochs * len(data.train), _CHEAP_TRIPLES)
-        passes = min(epochs, max(1, allowed / (len(new) + rehearsed)))
-
-        def mixed(epoch: int) -> np.ndarray:
-            return np.concatenate([new, run.rng("rehearsed", epoch).choice(old, rehearsed)])
-
-        stage = embedding_stage("Taking in new facts", model, data, run, mixed, passes)
-        stage.optimiser.rate *= model.update_pace
-        if stage.optimiser.method == "adam":  # Adagrad slows down by itself on rows that it knows
-            stage.optimiser.rate *= _ADAM_SLOWDOWN
-        elif stage.optimiser.method == "adagrad":  # but it knows nothing of the layers
-            stage.optimiser.layer_factor *= _LAYER_SLOWDOWN
-        train_stage(replace(stage, validate=None), run)
-    return model
-
-
-def restored(model: Embedding, state: Tensors, device: torch.device) -> Any:
-    model.load_state_dict(state, assign=True)
-    return model.to(device).eval()
-
-
-def grown(module: torch.nn.Module, state: Tensors) -> Any:
-    """Load weights that may have fewer rows than the module."""
-    weights = module.state_dict()
-    for name, old in state.items():
-        weights[name][tuple(map(slice, old.shape))] = old
-    return module

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
 from itertools import product
 from typing import Annotated, Any, ClassVar, Self
 
@@ -10,10 +9,11 @@ import numpy as np
 from pydantic import Field
 
 from kgweave.models.baselines.geometric import TransE
-from kgweave.models.predictor import EmbeddingPredictor, fitted
+from kgweave.models.learning import fitted
+from kgweave.models.predictor import EmbeddingPredictor
 from kgweave.scoring.evaluator import rank_triples
 from kgweave.scoring.reranking import rerank, shortlist
-from kgweave.scoring.scorer import Scorer
+from kgweave.scoring.scorer import Scorer, Scoring
 from kgweave.training.loop import flattened, part_of
 from kgweave.training.run import Run
 from kgweave.training.workspace import Tensors, packed, unpacked
@@ -37,6 +37,7 @@ class Rescoring(EmbeddingPredictor):
     evidence: ClassVar[str]  # what to call it
     tried_triples: ClassVar[int] = 2000
     choice: Choice
+    score_on_device = None  # type: ignore[assignment]  # the evidence is gathered on the CPU
     _blind = False
 
     def study(self, run: Run) -> None:
@@ -123,7 +124,7 @@ class Rescoring(EmbeddingPredictor):
 
                 return score_all
 
-            scorers = (_Scoring(scores_by(number)) for number in range(len(choices)))
+            scorers = (Scoring(scores_by(number)) for number in range(len(choices)))
             return [(1 / rank_triples(one, data, triples[:count])).mean() for one in scorers]
 
         count = run.afford("tried", len(triples), 20, figures)
@@ -135,14 +136,6 @@ class Rescoring(EmbeddingPredictor):
         scores = self.embedding.score_all(queries)
         candidates = shortlist(scores, queries, self.data.graph, self.shortlist_size)
         return scores, self.second(queries, candidates, _first(scores, candidates), choices)
-
-
-@dataclass
-class _Scoring:
-    scores: Callable[[np.ndarray], np.ndarray]
-
-    def score_all(self, queries: np.ndarray) -> np.ndarray:
-        return self.scores(queries)
 
 
 def _first(scores: np.ndarray, candidates: np.ndarray) -> np.ndarray:

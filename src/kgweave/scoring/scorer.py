@@ -1,7 +1,8 @@
 """What everything that ranks has in common."""
 
-from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,8 +14,20 @@ from kgweave.progress import in_batches
 
 
 class Scorer(Protocol):
+    """It may also have `score_on_device`, which gives the same as a tensor, without a copy."""
+
     def score_all(self, queries: np.ndarray) -> np.ndarray:
         """Queries (B, 2) to new float32 scores (B, N) of all entities; higher is better."""
+
+
+@dataclass
+class Scoring:
+    """A function as a Scorer."""
+
+    scores: Callable[[np.ndarray], Any]
+
+    def score_all(self, queries: np.ndarray) -> np.ndarray:
+        return self.scores(queries)
 
 
 class Frequency:

@@ -25,7 +25,7 @@ class Refusal(BaseModel):
     error: str
 
 
-def create_app(folder: Path, *, device: str = "cpu", token: str | None = None) -> FastAPI:
+def create_app(folder: Path, *, device: str = "auto", token: str | None = None) -> FastAPI:
     """Load and warm the model in `folder`. Give a `token` unless only loopback is served."""
     served = Served(folder, device)
 

@@ -24,7 +24,7 @@ class Served:
     if two threads enter parallel kernels at once.
     """
 
-    def __init__(self, folder: Path, device: str = "cpu") -> None:
+    def __init__(self, folder: Path, device: str = "auto") -> None:
         self._worker = ThreadPoolExecutor(1, "model")
         self.review = Review(folder.resolve())
         self.model: Model = self._worker.submit(load, folder, device=device).result()

@@ -114,7 +114,7 @@ def evaluate(
         warnings.warn(message, InputWarning, stacklevel=2)
     coded = coded[~is_learned]
     relations = relation_metrics(model, coded, relation_triples)
-    return Evaluation.of_ranks(data, coded, rank_triples(model.predictor, data, coded), relations)
+    return Evaluation.of_ranks(data, coded, model.predictor.ranks(coded), relations)
 
 
 def relation_metrics(

@@ -5,13 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import torch
 
-from kgweave.errors import InputError
 from kgweave.graph.data import NO_TRIPLES, TrainingData
 from kgweave.graph.triples import Triples
-from kgweave.kernels.compiled import follow_torch_threads
-from kgweave.kernels.memory import recycle_buffers
 from kgweave.models.predictor import Predictor
 from kgweave.scoring import demand, plausibility
 from kgweave.scoring.calibration import AnswerCalibration
@@ -58,16 +54,3 @@ class Fitted:
             f"<kgweave {self.name}: {len(data.entities):,} entities, "
             f"{len(data.relations):,} relations, {len(data.facts):,} facts>"
         )
-
-
-def open_device(name: str) -> torch.device:
-    """Check that the device works, and ready this process for the kernels."""
-    try:
-        device = torch.device(name)
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0][:120]
-        raise InputError(f"Cannot use the device {name!r} ({cause}). Try --device cpu.") from None
-    recycle_buffers()
-    follow_torch_threads()
-    return device

@@ -38,6 +38,6 @@ class Model(Fitted):
     save = saving.save
 
 
-def load(folder: str | os.PathLike[str], *, device: str = "cpu") -> Model:
+def load(folder: str | os.PathLike[str], *, device: str = "auto") -> Model:
     """Open a saved model."""
     return Model(**saving.read_parts(folder, device))

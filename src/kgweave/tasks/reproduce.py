@@ -18,12 +18,12 @@ from kgweave import store
 from kgweave.errors import InputError
 from kgweave.io import Dataset
 from kgweave.io.reading import warn
+from kgweave.kernels.devices import open_device
 from kgweave.models.predictor import Predictor
 from kgweave.models.rescoring import Rescoring
 from kgweave.progress import say
 from kgweave.scoring.evaluator import Metrics, rank_triples
 from kgweave.tasks.calibrating import calibrate
-from kgweave.tasks.fitted import open_device
 from kgweave.tasks.model import Model
 from kgweave.tasks.prepare import linked, split
 from kgweave.tasks.registry import predictor_named
@@ -104,7 +104,7 @@ class Reproduction:
     settings: Mapping[str, Any] = field(default_factory=dict)
     minutes: float | None = None
     seed: int = 0
-    device: str = "cpu"
+    device: str = "auto"
     keep_models: bool = False
 
     def run(self, name: str, labels: Sequence[str] = ()) -> Iterator[dict[str, Any]]:

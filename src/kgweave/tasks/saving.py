@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
-import safetensors.torch
 import torch
 
 from kgweave import store
@@ -16,10 +15,11 @@ from kgweave.graph.data import TrainingData
 from kgweave.graph.sentences import NO_SENTENCES, Sentences
 from kgweave.graph.triples import Triples
 from kgweave.graph.vocabulary import Vocabulary
+from kgweave.kernels.devices import open_device
 from kgweave.scoring.calibration import AnswerCalibration
-from kgweave.tasks.fitted import Calibration, Fitted, open_device
+from kgweave.tasks.fitted import Calibration, Fitted
 from kgweave.tasks.registry import predictor_named
-from kgweave.training.workspace import write_tensors
+from kgweave.training.workspace import read_tensors, write_tensors
 
 _LIBRARIES = ("kgweave", "torch", "numpy", "numba", "transformers")
 
@@ -56,7 +56,7 @@ def save(model: Fitted, folder: str | os.PathLike[str], *, overwrite: bool = Fal
 def read_parts(folder: str | os.PathLike[str], device: str) -> dict[str, Any]:
     """The fields of the `Fitted` that was saved in `folder`."""
     manifest, files = store.read_folder(Path(folder))
-    triples = safetensors.torch.load_file(files["triples.safetensors"])
+    triples = read_tensors(files["triples.safetensors"])
     tables = {
         name: pq.ParquetFile(path).read() for name, path in files.items() if "parquet" in name
     }
@@ -70,9 +70,7 @@ def read_parts(folder: str | os.PathLike[str], device: str) -> dict[str, Any]:
     )
     kind = predictor_named(manifest["model"])
     predictor = kind(data, kind.Settings.parse(manifest["settings"]), open_device(device))
-    weights = safetensors.torch.load_file(files["weights.safetensors"])
-    # Copies are aligned as in training; products round differently on unaligned ones.
-    predictor.restore({name: tensor.clone() for name, tensor in weights.items()})
+    predictor.restore(read_tensors(files["weights.safetensors"]))
     stored, test = manifest["calibration"], tables.get("test.parquet")
     return {
         "name": manifest["model"],

@@ -14,12 +14,12 @@ import psutil
 from kgweave.errors import InputError
 from kgweave.graph.runs import places
 from kgweave.io import Dataset, read
+from kgweave.kernels.devices import open_device
 from kgweave.models.predictor import Predictor
 from kgweave.progress import showing
-from kgweave.scoring.evaluator import rank_triples
 from kgweave.tasks.calibrating import affordable, calibrate
 from kgweave.tasks.evaluate import Evaluation, relation_metrics
-from kgweave.tasks.fitted import Calibration, Fitted, open_device
+from kgweave.tasks.fitted import Calibration, Fitted
 from kgweave.tasks.model import Model
 from kgweave.tasks.prepare import Splits, split, with_sentences
 from kgweave.tasks.registry import predictor_named
@@ -38,7 +38,7 @@ def train(
     minutes: float | None = None,
     started: float | None = None,
     seed: int = 0,
-    device: str = "cpu",
+    device: str = "auto",
     resume: bool = False,
     overwrite: bool = False,
     plan: Mapping[str, int] | None = None,
@@ -96,7 +96,7 @@ def _fit(
     if len(splits.test):
         data = splits.first
         test = affordable(predictor, predictor, splits.test, run.part("test", 0.4), 2)
-        ranks = rank_triples(predictor, data, test)
+        ranks = predictor.ranks(test)
         so_far = Fitted("", predictor, calibration, run.seed, {}, {}, None)
         relations = relation_metrics(so_far, test, run=run.part("relations", 0.1))
         report["test"] = asdict(Evaluation.of_ranks(data, test, ranks, relations))

@@ -16,10 +16,10 @@ import filelock
 from kgweave import store
 from kgweave.errors import InputError, import_extra
 from kgweave.io import Dataset, read
+from kgweave.kernels.devices import open_device
 from kgweave.models.predictor import Predictor
 from kgweave.progress import say, showing
 from kgweave.scoring.evaluator import rank_triples
-from kgweave.tasks.fitted import open_device
 from kgweave.tasks.prepare import linked, split
 from kgweave.tasks.registry import predictor_named
 from kgweave.tasks.search_space import Space, Span, search_space
@@ -63,7 +63,7 @@ def tune(
     settings: Mapping[str, Any] | None = None,
     out: str | os.PathLike[str] | None = None,
     seed: int = 0,
-    device: str = "cpu",
+    device: str = "auto",
     progress: bool = True,
 ) -> Tuning:
     """Try settings for `minutes`, or until there are `trials`. `settings` stay fixed.

@@ -67,8 +67,10 @@ def pretrained(name: str, alternative: str = "") -> tuple[Any, Any]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        kinds = transformers.AutoTokenizer, transformers.AutoModel
-        tokenizer, model = (kind.from_pretrained(name, trust_remote_code=False) for kind in kinds)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        # `use_kernels` would fetch code from a hub and run it in place of some layers.
+        options = {"trust_remote_code": False, "use_kernels": False}
+        model = transformers.AutoModel.from_pretrained(name, **options)
     except Exception as error:  # the hub's client and each architecture raise their own
         cause = re.split(r"\n|\. ", str(error).strip())[0]
         remedy = "the folder" if Path(name).exists() else "the name and your connection"

@@ -22,7 +22,12 @@ SECONDS_BETWEEN_CHECKPOINTS = 60.0
 _PROBE_STEPS = 8
 _CHECKS = 20
 _CHECKS_SHARE_OF_TIME = 0.15
+_SAVING_SHARE = 0.05  # of the time, at most
 _DECAY_SHARE = 0.4
+
+
+class Diverged(InputError):
+    """The loss is no longer a number."""
 
 
 @dataclass
@@ -57,7 +62,7 @@ def train_stage(stage: Stage, run: Run) -> None:
     position, best = _restore(stage, run, name)
     steps, checks = stage.steps, _CHECKS
     durations: list[float] = []
-    saved_at = time.monotonic()
+    save_at = time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
     with tracking(stage.label, steps) as report:
         while not position.finished:
             if position.step >= min(_PROBE_STEPS, stage.steps):
@@ -69,12 +74,13 @@ def train_stage(stage: Stage, run: Run) -> None:
                 _step(stage, run, position, steps)
                 durations.append(time.monotonic() - start)
                 report(position.step, steps)
-            is_due = time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS
+            is_due = run.team.agreed((now := time.monotonic()) > save_at)
             if is_due and position.step > _PROBE_STEPS and not position.finished:
                 parts = {"now": stage.module.state_dict(), "best": best}
                 parts["moments"] = stage.optimiser.moments
                 run.workspace.save(name, flattened(parts), asdict(position))
-                saved_at = time.monotonic()
+                spent = time.monotonic() - now
+                save_at = now + max(spent + SECONDS_BETWEEN_CHECKPOINTS, spent / _SAVING_SHARE)
     if durations or best:
         if best:
             stage.module.load_state_dict(best)
@@ -115,9 +121,9 @@ def _step(stage: Stage, run: Run, position: _Position, steps: int) -> None:
     with torch.enable_grad():
         loss = stage.loss(position.step)
         loss.backward()
-    position.losses.append(loss.item())
+    position.losses.append(run.team.summed(loss.detach()).item() / run.team.size)
     if not math.isfinite(position.losses[-1]):
-        raise InputError(
+        raise Diverged(
             f"{stage.label} diverged: the loss was {position.losses[-1]} at step {position.step}. "
             f"Lower the learning rate, as with --set rate={stage.optimiser.rate / 10:g}."
         )

@@ -1,17 +1,26 @@
 """Adagrad, Adam and plain gradient descent, for tables and dense parameters alike."""
 
 import math
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from kgweave.kernels.memory import on_huge_pages
 from kgweave.kernels.rows import Rule, update_rows
 from kgweave.training.table import Table
 
 Method = Literal["adagrad", "adam", "sgd"]
 
 _BETA1, _BETA2 = 0.9, 0.999
+
+
+class Gradients(NamedTuple):
+    """Of rows (n,): their gradients (n, d) in consecutive parts, and their penalties (n,)."""
+
+    ids: Tensor
+    parts: list[Tensor]
+    penalties: Tensor
 
 
 class Optimiser:
@@ -46,15 +55,10 @@ class Optimiser:
         """Take step `number` (from 0) at `factor` times the rate, and clear the gradients."""
         rule = self._rule(self.method, self.rate * factor, number)
         for name, table in self.tables.items():
-            uses = [use for use in table.uses if use.rows.grad is not None]
-            table.uses.clear()
-            if uses:
-                ids = torch.cat([use.ids for use in uses])
-                parts = [use.rows.grad for use in uses if use.rows.grad is not None]
-                penalties = torch.cat([u.rows.new_full(u.ids.shape, u.penalty) for u in uses])
+            if found := self.gradients(table):
                 own = rule._replace(is_complex=table.is_complex)
-                update_rows(table.weight, self.moments[name], ids, parts, penalties, own)
-                table.constrain(ids)
+                update_rows(table.weight, self.moments[name], *found, own)
+                table.constrain(found.ids)
         rate = self.rate * factor * self.layer_factor
         rule = self._rule(self.layer_method, rate, number)
         for name, parameter in self.dense.items():
@@ -67,6 +71,18 @@ class Optimiser:
                     rows, self.moments[name], ids, gradients, rows.new_zeros(len(ids)), rule
                 )
                 parameter.grad = None
+
+    def gradients(self, table: Table) -> Gradients | None:
+        """Those of the rows that were gathered since the last step."""
+        uses = [use for use in table.uses if use.rows.grad is not None]
+        table.uses.clear()
+        if not uses:
+            return None
+        return Gradients(
+            torch.cat([use.ids for use in uses]),
+            [use.rows.grad for use in uses if use.rows.grad is not None],
+            torch.cat([use.rows.new_full(use.ids.shape, use.penalty) for use in uses]),
+        )
 
     def _rule(self, method: Method, rate: float, number: int) -> Rule:
         if method == "adam":
@@ -81,7 +97,8 @@ class Optimiser:
 
 def _moments(rows: Tensor, method: Method) -> Tensor:
     """sgd is Adagrad whose sums of squares are 1 and never grow."""
-    return rows.new_full((2 if method == "adam" else 1, *rows.shape), float(method == "sgd"))
+    moments = on_huge_pages(rows.new_empty(2 if method == "adam" else 1, *rows.shape))
+    return moments.fill_(float(method == "sgd"))
 
 
 def _as_rows(tensor: Tensor) -> Tensor:

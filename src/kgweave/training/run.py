@@ -10,6 +10,7 @@ import torch
 
 from kgweave.errors import InputError
 from kgweave.progress import showing
+from kgweave.team import ALONE, Team
 from kgweave.training.workspace import Tensors, Workspace
 
 _PLAN = "plan"
@@ -27,6 +28,7 @@ class Run:
     schedule: dict[str, dict[str, float]] = field(default_factory=dict)  # epochs, by stage
     prefix: str = ""
     watcher: Callable[[float], None] | None = None  # sees each check's figure, and may raise
+    team: Team = ALONE  # the ranks that do this part of the run in step
 
     def __post_init__(self) -> None:
         if saved := self.workspace.load(_PLAN):
@@ -58,7 +60,7 @@ class Run:
     def planned(self, name: str, decide: Callable[[], int]) -> int:
         """The count that the plan holds under `name`; decided and stored if it has none."""
         if self.prefix + name not in self.plan:
-            self.plan[self.prefix + name] = int(decide())
+            self.plan[self.prefix + name] = self.team.agreed(int(decide()))
             if self.deadline is not None:
                 self.workspace.save(_PLAN, {}, self.plan)
         return self.plan[self.prefix + name]

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from kgweave.kernels.memory import on_huge_pages
+
 ALL = slice(None)
 Ids = Tensor | slice
 Norms = Literal["free", "ball", "sphere"]
@@ -26,14 +28,17 @@ class Table(nn.Module):
     def __init__(self, count: int, dim: int, *, is_complex: bool = False) -> None:
         super().__init__()
         self.is_complex = is_complex
-        self.register_buffer("weight", torch.empty(count, dim))
+        self.register_buffer("weight", on_huge_pages(torch.empty(count, dim)))
         # Each row's mean squared gradient, so that later training does not start with a jolt.
         self.register_buffer("experience", torch.zeros(count))
         self.uses: list[Use] = []
 
     def forward(self, ids: Ids, penalty: float = 0.0) -> Tensor:
         """Rows (n, dim) for ids (n,) or ALL. `penalty` weighs their mean N3 norm in the loss."""
-        rows = self.weight[ids] if isinstance(ids, slice) else self.weight.index_select(0, ids)
+        return self._used(self.weight, ids, penalty)
+
+    def _used(self, source: Tensor, ids: Ids, penalty: float) -> Tensor:
+        rows = source[ids] if isinstance(ids, slice) else source.index_select(0, ids)
         if torch.is_grad_enabled():
             if isinstance(ids, slice):
                 ids, rows = torch.arange(len(rows), device=rows.device), rows.detach()

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from kgweave import store
 from kgweave.errors import InputError
+from kgweave.kernels.memory import MAPPED_BYTES
 
 Tensors = dict[str, Tensor]
 
@@ -39,8 +40,7 @@ class Workspace:
             return None
         try:
             with safetensors.safe_open(path, "pt") as file:
-                tensors = {key: file.get_tensor(key).clone() for key in file.offset_keys()}
-                return tensors, json.loads(file.metadata()["notes"])
+                return read_tensors(path), json.loads(file.metadata()["notes"])
         except safetensors.SafetensorError as error:
             raise InputError(f"{path} is damaged. Delete it to repeat that stage.") from error
 
@@ -52,6 +52,14 @@ def packed(value: Any) -> Tensor:
 
 def unpacked(tensor: Tensor) -> Any:
     return json.loads(bytes(tensor.tolist()))
+
+
+def read_tensors(path: Path) -> Tensors:
+    """Large tensors stay mapped from the file. The others are copied, and so aligned as in
+    training: small products round differently on unaligned ones.
+    """
+    mapped = safetensors.torch.load_file(path)
+    return {name: t if t.nbytes >= MAPPED_BYTES else t.clone() for name, t in mapped.items()}
 
 
 def write_tensors(tensors: Tensors, path: Path, metadata: dict[str, str] | None = None) -> None:

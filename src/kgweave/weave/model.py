@@ -10,7 +10,8 @@ import torch
 from kgweave.errors import InputError
 from kgweave.graph.directions import directed_count, undirected
 from kgweave.kernels.softmax import log_partition
-from kgweave.models.predictor import Predictor, grown
+from kgweave.models.embedding import grown
+from kgweave.models.predictor import Predictor
 from kgweave.scoring.reranking import rerank, shortlist
 from kgweave.scoring.scorer import Scorer
 from kgweave.training.loop import flattened, part_of

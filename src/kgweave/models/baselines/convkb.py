@@ -55,10 +55,10 @@ class ConvKB(TripleModel):
         return filtered_triples(*columns, taps, self.weights)
 
     @torch.no_grad()
-    def score_all(self, queries: np.ndarray) -> np.ndarray:
+    def score_on_device(self, queries: np.ndarray) -> Tensor:
         """A filter is linear before its ReLU, so a query's share of it is computed only once."""
         if not self.weights.is_cpu:
-            return super().score_all(queries)
+            return super().score_on_device(queries)
         scores = np.empty((len(queries), self.entity_count), np.float32)
         asked, taps = self.tensor(queries), self.filters.weight.T[:, :, None]
         for backwards, (given, sought) in enumerate([(0, 2), (2, 0)]):
@@ -68,4 +68,4 @@ class ConvKB(TripleModel):
             fixed += taps[1] * self.relations(undirected(relations))[:, None]
             inputs = fixed, taps[sought, :, 0], self.entities.weight, self.weights
             scores[rows.numpy()] = rectified_sums(*map(array, inputs))
-        return scores
+        return torch.from_numpy(scores)

@@ -14,7 +14,8 @@ from kgweave.kernels.blocks import transformed
 from kgweave.models.baselines.factorisation import DistMult, DistMultSettings
 from kgweave.models.baselines.geometric import signed
 from kgweave.models.embedding import VectorModel
-from kgweave.models.predictor import EmbeddingPredictor, fitted, refitted
+from kgweave.models.learning import fitted, refitted
+from kgweave.models.predictor import EmbeddingPredictor
 from kgweave.models.settings import Dim, Dropout, EmbeddingSettings
 from kgweave.training.layers import Dense, QuickDropout
 from kgweave.training.negatives import Rivals

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from kgweave.models.baselines.factorisation import DistMult, DistMultSettings
 from kgweave.models.baselines.geometric import TransE
-from kgweave.models.predictor import EmbeddingPredictor, fitted
+from kgweave.models.learning import fitted
+from kgweave.models.predictor import EmbeddingPredictor
 from kgweave.training.negatives import Rivals
 from kgweave.training.run import Run
 

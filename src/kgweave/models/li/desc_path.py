@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from kgweave.graph.directions import is_backwards, undirected
 from kgweave.kernels.products import linear
+from kgweave.models.learning import fitted
 from kgweave.models.li.cross_encoder import CrossEncoder
 from kgweave.models.li.descriptions import Descriptions, mean_states
 from kgweave.models.li.fine_tuning import PAPER, EncoderSettings, fine_tuned
@@ -18,7 +19,6 @@ from kgweave.models.li.optranse import (
     OPTransESettings,
 )
 from kgweave.models.li.projected import Projections, Views
-from kgweave.models.predictor import fitted
 from kgweave.models.settings import Epochs
 from kgweave.training.loop import flattened, part_of
 from kgweave.training.run import Run

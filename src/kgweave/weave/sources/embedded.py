@@ -11,7 +11,7 @@ from kgweave.graph.adjacency import Adjacency, span, stride
 from kgweave.graph.directions import inverse
 from kgweave.kernels.compiled import f32, inlined, parallel, serial
 from kgweave.models.embedding import VectorModel
-from kgweave.models.predictor import fitted, refitted, restored
+from kgweave.models.learning import fitted, refitted, restored
 from kgweave.scoring.reasons import Precedent, Reasons
 from kgweave.training.run import Run
 from kgweave.training.workspace import Tensors
