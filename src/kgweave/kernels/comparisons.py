@@ -9,6 +9,7 @@ from torch import Tensor
 from kgweave.kernels import distances, pairs
 from kgweave.kernels.compiled import array
 from kgweave.kernels.products import linear
+from kgweave.kernels.rowwise import dots
 
 _TINY = 1e-12
 _PLAIN_ELEMENTS = 2**26
@@ -52,7 +53,7 @@ class Comparison(IntEnum):
     def paired(self, queries: Tensor, candidates: Tensor) -> Tensor:
         """(B, d) and (B, d) to (B,)."""
         if self is Comparison.DOT:
-            return self.plain(queries, candidates)
+            return dots(queries, candidates)
         rows = torch.arange(len(queries), device=queries.device)
         return self.chosen(queries, candidates, rows[:, None])[:, 0]
 

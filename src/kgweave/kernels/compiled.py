@@ -92,6 +92,14 @@ def summed(values: np.ndarray) -> np.float32:
     return total
 
 
+@serial
+def dot(one: np.ndarray, other: np.ndarray) -> np.float32:
+    total = f32(0)
+    for j in range(len(one)):
+        total += one[j] * other[j]
+    return total
+
+
 @inlined
 def largest(values: np.ndarray) -> np.float32:
     top = f32(-np.inf)

@@ -1,6 +1,7 @@
 """Keeping large buffers cheap."""
 
 import ctypes
+import os
 import platform
 from functools import cache
 
@@ -17,6 +18,7 @@ _SLACK = 2**29
 _HUGE_PAGE, _ADVISE_HUGE = 2**21, 14
 
 _resident_after_trim = 0
+_process = cache(psutil.Process)
 
 
 @cache
@@ -39,7 +41,7 @@ def release_gaps() -> None:
     sits beside it, so a loop over blocks can otherwise grow by one block a turn.
     """
     global _resident_after_trim
-    process = psutil.Process()
+    process = _process(os.getpid())
     if (library := _glibc()) and process.memory_info().rss > _resident_after_trim + _SLACK:
         library.malloc_trim(0)
         _resident_after_trim = process.memory_info().rss
@@ -56,4 +58,6 @@ def on_huge_pages(tensor: Tensor) -> Tensor:
 
 def block_rows(width: int) -> int:
     """How many rows of `width` floats to work on at once."""
-    return min(max(BLOCK_FLOATS // max(width, 1), 16), 1024)
+    width = max(width, 1)
+    # Each block reads the whole table, so wide ones outgrow the cache rather than be thin.
+    return min(max(BLOCK_FLOATS // width, min(32, 8 * BLOCK_FLOATS // width), 4), 1024)

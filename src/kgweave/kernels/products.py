@@ -7,8 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from kgweave.kernels.memory import MAPPED_BYTES, on_huge_pages
+
 # Below this many multiplications, preparing a oneDNN primitive costs more than it saves.
 _SMALL = 2**23
+_PIECE_FLOATS = 2**21
 
 
 @cache
@@ -29,7 +32,7 @@ def _onednn_is_faster() -> bool:
 
 def prepared(right: Tensor) -> Tensor:
     """A right factor (M, d) laid out once for many `product`s, and of use for nothing else."""
-    if right.is_cpu and right.numel() > _SMALL // 8 and _onednn_is_faster():
+    if right.is_cpu and _SMALL // 2 < right.nbytes < MAPPED_BYTES and _onednn_is_faster():
         return torch.ops.mkldnn._reorder_linear_weight(right.detach().contiguous(), 256)
     return right
 
@@ -38,10 +41,20 @@ def product(left: Tensor, right: Tensor) -> Tensor:
     """(B, d) and (M, d) to (B, M), without gradients."""
     left, right = left.detach(), right.detach()
     plain_cpu = left.is_cpu and left.dtype == torch.float32
+    if plain_cpu and not right.is_mkldnn and right.nbytes >= MAPPED_BYTES and len(right) > 1:
+        return _in_pieces(left, right)
     is_large = len(left) * right.numel() > _SMALL
     if right.is_mkldnn or (plain_cpu and is_large and _onednn_is_faster()):
         return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
     return left @ right.T
+
+
+def _in_pieces(left: Tensor, right: Tensor) -> Tensor:
+    """The library copies a right factor into its own layout; a piece's copy stays in the cache."""
+    out, rows = on_huge_pages(torch.empty(len(left), len(right))), _PIECE_FLOATS // right.shape[1]
+    for columns, piece in zip(out.split(rows + 1, 1), right.split(rows + 1), strict=True):
+        columns.copy_(product(left, piece))
+    return out
 
 
 class _TrainingProduct(torch.autograd.Function):

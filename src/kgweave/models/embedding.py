@@ -214,15 +214,6 @@ def _is_shared(ids: Ids) -> bool:
     return isinstance(ids, slice) or len(ids) == 1
 
 
-def as_complex(vectors: Tensor) -> Tensor:
-    """(B, d) real, as pairs, to (B, d / 2) complex."""
-    return torch.view_as_complex(vectors.unflatten(-1, (-1, 2)))
-
-
-def as_real(vectors: Tensor) -> Tensor:
-    return torch.view_as_real(vectors).flatten(-2)
-
-
 def some_of(edges: Tensor, count: int) -> np.ndarray:
     """A random few of a batch's edges (B, 3)."""
     return edges.cpu()[torch.randperm(len(edges))[:count]].numpy()

@@ -12,6 +12,8 @@ from kgweave.graph.directions import inverse, queries_of
 from kgweave.kernels.memory import block_rows
 from kgweave.progress import in_batches
 
+_USUAL_ENTITIES = 200_000
+
 
 class Scorer(Protocol):
     """It may also have `score_on_device`, which gives the same as a tensor, without a copy."""
@@ -38,6 +40,11 @@ class Frequency:
 
     def score_all(self, queries: np.ndarray) -> np.ndarray:
         return self._answers[inverse(queries[:, 1])].toarray()
+
+
+def sample_size(usual: int, data: TrainingData) -> int:
+    """A query's cost grows with the entities, so the samples of a large graph are smaller."""
+    return round(usual * float(np.clip(_USUAL_ENTITIES / len(data.entities), 0.2, 1)))
 
 
 def score_in_blocks(

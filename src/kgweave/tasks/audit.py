@@ -15,6 +15,9 @@ from kgweave.tasks.predict import check_top
 from kgweave.tasks.results import Fact, Results, named
 from kgweave.training.run import Run, deadline_after
 
+_MOST_SCORES = 4_000_000_000  # of entities, in a fold
+_CHECKED_PER_RESULT = 3
+
 
 @dataclass(frozen=True)
 class Suspect(Fact):
@@ -48,10 +51,21 @@ def audit(
         judge = type(model.predictor)(rest, model.predictor.settings, model.predictor.device)
         part = run.part(f"fold{fold}", 1 / (len(used) - place))
         judge.fit_beside(model.predictor, part.part("fit", 0.5))
-        suspects += _suspects(
-            model, replace(model, predictor=judge), data.facts[fold_of == fold], top
-        )
+        fitted = replace(model, predictor=judge)
+        triples = _worth_checking(fitted, data.facts[fold_of == fold], top, part)
+        suspects += _suspects(model, fitted, triples, top)
     return Results(Suspect, sorted(suspects, key=lambda row: row.probability or 0)[:top])
+
+
+def _worth_checking(judge: Fitted, triples: np.ndarray, top: int, run: Run) -> np.ndarray:
+    """All the triples (n, 3); or where those are too many, the worst by the embeddings alone."""
+    most = max(_CHECKED_PER_RESULT * top, _MOST_SCORES // (2 * len(judge.data.entities)))
+    wanted = min(len(triples), most)
+    count = run.afford("checked", wanted, top, lambda n: judge.plausibility(triples[:n]), 0.8)
+    if count == len(triples):
+        return triples
+    rough = judge.predictor.screen(edges_of(triples)).reshape(2, -1).sum(0)
+    return triples[np.argsort(rough, kind="stable")[:count]]
 
 
 def _suspects(model: Fitted, judge: Fitted, triples: np.ndarray, top: int) -> list[Suspect]:

@@ -8,7 +8,7 @@ from kgweave.graph.directions import directed, triples_of
 from kgweave.graph.triples import among, keys
 from kgweave.graph.vocabulary import Vocabulary
 from kgweave.progress import in_batches
-from kgweave.scoring.scorer import hide_known, score_in_blocks
+from kgweave.scoring.scorer import hide_known, sample_size, score_in_blocks
 from kgweave.tasks.fitted import Fitted
 from kgweave.tasks.predict import check_top
 from kgweave.tasks.results import Fact, Results, named
@@ -38,9 +38,9 @@ def discover(
     check_top(top)
     data, run = model.data, Run(model.seed, deadline_after(minutes))
     kinds, anchors = _chosen(data.relations, relations), _chosen(data.entities, entities)
-    wanted = max(_ASKED_QUERIES, 2 * top)
+    wanted = max(sample_size(_ASKED_QUERIES, data), 2 * top)
     queries, demands = _likely_lacking(model, anchors, kinds, wanted, run.part("weigh", 0.3))
-    checked = max(_CHECKED_PER_RESULT * top, _FEWEST_CHECKED)
+    checked = max(_CHECKED_PER_RESULT * top, sample_size(_FEWEST_CHECKED, data))
     answers = max(_ANSWERS, 2 * top // max(len(queries), 1))
 
     def leads(count: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from kgweave.graph.triples import among
 from kgweave.graph.vocabulary import UNKNOWN
 from kgweave.io import read_triples
 from kgweave.scoring.evaluator import Metrics, rank_relations, rank_triples
-from kgweave.scoring.scorer import Frequency
+from kgweave.scoring.scorer import Frequency, sample_size
 from kgweave.tasks.fitted import Fitted
 from kgweave.tasks.relations import WEIGHED, relation_chances
 from kgweave.training.run import Run
@@ -129,6 +129,8 @@ def relation_metrics(
         )
 
     if count is None:
-        count = model.predictor.relation_queries // (2 * min(kinds, WEIGHED))
+        count = sample_size(model.predictor.relation_queries, model.data) // (
+            2 * min(kinds, WEIGHED)
+        )
     count = (run or Run()).afford("triples", min(count, len(triples)), 2, ranks)
     return Metrics.of(ranks(count), kinds) if count and kinds > 1 else None

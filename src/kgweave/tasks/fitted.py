@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kgweave.errors import InputError
 from kgweave.graph.data import NO_TRIPLES, TrainingData
 from kgweave.graph.triples import Triples
 from kgweave.models.predictor import Predictor
@@ -47,6 +48,20 @@ class Fitted:
             demand.Demand(settled, np.array(self.calibration.demand)),
             np.array(self.calibration.triples),
         )
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """A vector (N, d) for each entity; it may be the model's own weights."""
+        if (found := self.predictor.vectors()) is None:
+            raise InputError(
+                "This model has no vectors: it was trained without structure and text."
+            )
+        return found
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """Of those vectors (N,), and never 0."""
+        return np.sqrt(np.einsum("nd,nd->n", self.table, self.table)).clip(1e-12)
 
     def __repr__(self) -> str:
         data = self.data

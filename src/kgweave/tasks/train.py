@@ -95,7 +95,8 @@ def _fit(
         calibration, report = calibrate(predictor, run.part("valid", 0.4 if folds_in else 0.9))
     if len(splits.test):
         data = splits.first
-        test = affordable(predictor, predictor, splits.test, run.part("test", 0.4), 2)
+        most = 2 * predictor.most_validated
+        test = affordable(predictor, predictor, splits.test, run.part("test", 0.4), most)
         ranks = predictor.ranks(test)
         so_far = Fitted("", predictor, calibration, run.seed, {}, {}, None)
         relations = relation_metrics(so_far, test, run=run.part("relations", 0.1))

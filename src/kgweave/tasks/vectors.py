@@ -9,7 +9,6 @@ from urllib.parse import quote
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import torch
 
 from kgweave import store
 from kgweave.errors import InputError
@@ -28,21 +27,15 @@ class Neighbour:
 
 def vectors(model: Fitted) -> tuple[list[str], np.ndarray]:
     """The entities' ids, and a vector (N, d) for each."""
-    found = model.predictor.vectors()
-    if found is None:
-        raise InputError("This model has no vectors: it was trained without structure and text.")
-    return list(model.data.entities.ids), found.copy()
+    return list(model.data.entities.ids), model.table.copy()
 
 
 def similar(model: Fitted, entity: str, top: int = 10) -> Results[Neighbour]:
     """The entities nearest to one, by the cosine of their vectors."""
     check_top(top)
-    entities = model.data.entities
-    code, table = (
-        entities.find(entity),
-        torch.nn.functional.normalize(torch.from_numpy(vectors(model)[1])),
-    )
-    cosines = (table @ table[code]).numpy()
+    entities, table, lengths = model.data.entities, model.table, model.lengths
+    code = entities.find(entity)
+    cosines = table @ (table[code] / lengths[code]) / lengths
     nearest = best(cosines[None], min(top + 1, len(entities)), model.seed)[0]
     others = nearest[nearest != code][:top]
     rows = (Neighbour(entities.ids[i], entities.names[i], float(cosines[i])) for i in others)
@@ -54,7 +47,7 @@ def export(model: Fitted, path: str | os.PathLike[str], *, overwrite: bool = Fal
     ending = Path(path).suffix.lower()
     if ending not in (".npz", ".parquet", ".txt", ".vec"):
         raise InputError(f"Cannot export to {path}: end the name in .npz, .parquet, .txt or .vec.")
-    ids, table = vectors(model)
+    ids, table = model.data.entities.ids, model.table
     with store.writing(Path(path), overwrite=overwrite) as temporary, temporary.open("wb") as file:
         if ending == ".npz":
             np.savez(file, ids=np.array(ids), vectors=table)

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from kgweave.kernels.products import linear
+from kgweave.kernels.rowwise import dots
 from kgweave.kernels.softmax import softmax_gradients
 
 Loss = Literal["softmax", "adversarial", "margin"]
@@ -42,7 +43,7 @@ def picking_loss(
     """
     rivals = torch.randperm(count, device=answers.device)[:most]
     shift = vectors.new_full((1, len(rivals)), count / len(rivals)).log()
-    positive, negative = (vectors * rows(answers)).sum(1), linear(vectors, rows(rivals))
+    positive, negative = dots(vectors, rows(answers)), linear(vectors, rows(rivals))
     return softmax_loss(positive, negative, shift, answers, rivals[None])
 
 

@@ -10,7 +10,7 @@ from kgweave.graph.directions import directed_count, edges_of, queries_of
 from kgweave.kernels.memory import block_rows
 from kgweave.progress import in_batches
 from kgweave.scoring.reranking import shortlist
-from kgweave.scoring.scorer import hide_known
+from kgweave.scoring.scorer import hide_known, sample_size
 from kgweave.training.run import Run
 from kgweave.weave.blend import fit_weights, sampled_rivals
 from kgweave.weave.ranker import Examples, Ranker, stacked
@@ -26,7 +26,7 @@ _FEWEST_QUERIES = 100
 def fitted_weights(weave: "Weave", run: Run) -> dict[str, float]:
     """The weight of each proposal, by name."""
     data = weave.data
-    edges = run.rng("edges").permutation(edges_of(data.valid))[:_BLENDED_EDGES]
+    edges = run.rng("edges").permutation(edges_of(data.valid))[: sample_size(_BLENDED_EDGES, data)]
     names = list(weave.propose(np.zeros((1, 2), np.int64)))
     usual = np.array([weave.usual_weights().get(name, 0.0) for name in names])
 
@@ -50,7 +50,7 @@ def fitted_weights(weave: "Weave", run: Run) -> dict[str, float]:
 def fitted_ranker(weave: "Weave", run: Run) -> tuple[list[str], Ranker | None]:
     """A ranker and the names of its features; none where the validation split is too small."""
     queries = run.rng("queries").permutation(queries_of(edges_of(weave.data.valid))[0])
-    wanted = min(len(queries), _MOST_EXAMPLES // weave.settings.shortlist)
+    wanted = min(len(queries), sample_size(_MOST_EXAMPLES, weave.data) // weave.settings.shortlist)
     if wanted < _FEWEST_QUERIES:
         return [], None
     count = run.afford("queries", wanted, 300, lambda n: _examples(weave, queries[:n]), 0.4)

@@ -9,6 +9,7 @@ import torch
 
 from kgweave.errors import InputError
 from kgweave.graph.directions import directed_count, undirected
+from kgweave.kernels.memory import on_huge_pages
 from kgweave.kernels.softmax import log_partition
 from kgweave.models.embedding import grown
 from kgweave.models.predictor import Predictor
@@ -84,7 +85,7 @@ class Weave(Predictor):
 
     def blend(self, queries: np.ndarray, proposals: Named) -> np.ndarray:
         """The first scores (B, N), which choose the shortlist."""
-        total = torch.zeros(len(queries), len(self.data.entities))
+        total = on_huge_pages(torch.empty(len(queries), len(self.data.entities))).zero_()
         for name, weight in self.weights.items():
             if not self._is_silenced(name):
                 total.add_(torch.from_numpy(proposals[name]), alpha=weight)
@@ -137,7 +138,9 @@ class Weave(Predictor):
 
     def vectors(self) -> np.ndarray | None:
         spaces = [source.unit_vectors() for source in self.sources if isinstance(source, Embedded)]
-        return np.hstack(spaces) / np.float32(len(spaces) ** 0.5) if spaces else None
+        if len(spaces) < 2:
+            return next(iter(spaces), None)
+        return np.hstack(spaces) / np.float32(len(spaces) ** 0.5)
 
     def memory_needed(self) -> int:
         entities, triples = len(self.data.entities), len(self.data.train)

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from kgweave.graph.directions import directed_count, inverse
 from kgweave.kernels.blocks import transformed
 from kgweave.kernels.products import linear
-from kgweave.models.embedding import VectorModel, as_complex, as_real
+from kgweave.kernels.rowwise import complex_product
+from kgweave.models.embedding import VectorModel
 from kgweave.models.settings import ComplexDim, Dim, EmbeddingSettings, NeuralSettings, Penalty
 from kgweave.training.layers import QuickDropout
 from kgweave.training.losses import picking_loss
@@ -57,7 +58,7 @@ class ComplEx(DistMult):
         self.entities.is_complex = self.relations.is_complex = True
 
     def combine(self, heads: Tensor, relations: Tensor) -> Tensor:
-        return as_real(as_complex(heads) * as_complex(relations))
+        return complex_product(heads, relations)
 
     def extra_loss(self, edges: Tensor, scores: Tensor) -> Tensor | float:
         if not self.settings.relation_loss:
@@ -65,7 +66,7 @@ class ComplEx(DistMult):
         # Each pair once, in either direction.
         half = len(edges) // 2
         heads, relations, tails = edges[half // 2 : half // 2 + half].T.contiguous()
-        pairs = as_real(as_complex(self.entities(heads)).conj() * as_complex(self.entities(tails)))
+        pairs = complex_product(self.entities(tails), self.entities(heads), conjugate=True)
         count = len(self.relations.weight)
         loss = picking_loss(pairs, self.relations, relations, count, MOST_RIVAL_RELATIONS)
         return self.settings.relation_loss * loss

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 from kgweave.graph.directions import is_backwards, undirected
 from kgweave.kernels.comparisons import Comparison
-from kgweave.models.embedding import Embedding, VectorModel, as_complex, as_real
+from kgweave.kernels.rowwise import complex_product
+from kgweave.models.embedding import Embedding, VectorModel
 from kgweave.models.settings import ComplexDim, EmbeddingSettings
 from kgweave.training.table import Ids, Table
 
@@ -89,7 +90,7 @@ class RotatE(TransE):
         # Phases are stored on the entities' scale, so that one learning rate suits both.
         phases = signed(self.relations, kinds) * (math.pi / reach(self.settings))
         turns = _on_circle(phases).index_select(0, rows)
-        return as_real(as_complex(self.entities(anchors)) * as_complex(turns))
+        return complex_product(self.entities(anchors), turns)
 
 
 class HAKE(Embedding):

@@ -16,6 +16,7 @@ from kgweave.paths.search import BASE, NOBODY, Limits, Paths, find_paths, steps_
 from kgweave.paths.walks import nearness
 from kgweave.progress import in_batches
 from kgweave.scoring.reasons import Reasons, Route
+from kgweave.scoring.scorer import sample_size
 from kgweave.training.run import Run
 from kgweave.training.workspace import Tensors
 from kgweave.weave.sources.base import Named, Shortlister, Source
@@ -80,7 +81,7 @@ class PathEvidence(Source):
         kinds = directed_count(len(self.data.relations))
         counted = run.afford("counted", len(edges), 2000, hits, 0.3)
         rules, counts = hits(counted)
-        wanted = min(counted, _QUERIES_STUDIED // (2 if earlier else 1))
+        wanted = min(counted, sample_size(_QUERIES_STUDIED, self.data) // (2 if earlier else 1))
         self.rules = misses(run.afford("studied", wanted, 300, misses))
 
     def find(

@@ -11,8 +11,8 @@ from kgweave.graph.data import TrainingData
 from kgweave.graph.directions import inverse
 from kgweave.kernels.memory import block_rows
 from kgweave.kernels.products import product
+from kgweave.kernels.rowwise import complex_product
 from kgweave.models.baselines.factorisation import ComplEx, ComplExSettings
-from kgweave.models.embedding import as_complex, as_real
 from kgweave.training.run import Run
 from kgweave.training.workspace import Tensors
 from kgweave.weave.settings import WeaveSettings
@@ -81,8 +81,8 @@ class Structure(Embedded):
     def describe(self, queries: np.ndarray, candidates: np.ndarray) -> Named:
         # Re Σ c·r⁻¹·conj(h), the score of the opposite question, is linear in the candidate c.
         anchors, relations = self.model.tensor(queries).T
-        turned = as_complex(self.model.relations(inverse(relations))).conj()
-        vectors = as_real(as_complex(self.model.entities(anchors)) * turned)
+        turned = self.model.relations(inverse(relations))
+        vectors = complex_product(self.model.entities(anchors), turned, conjugate=True)
         choices = self.model.tensor(candidates)
         opposite = (
             self.model.comparison.chosen(vectors, self.model.entities.weight, choices).cpu().numpy()
