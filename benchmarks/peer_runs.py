@@ -197,10 +197,12 @@ def torchkge(graph: Graph, seconds: float) -> Results:
         )
         return partial(LinkPredictionEvaluator(model, asked).evaluate, batch, verbose=False)
 
-    yield time_training("TransE", transe, loss, graph, seconds)
+    if "TransE" in MODELS:
+        yield time_training("TransE", transe, loss, graph, seconds)
     complex_ = ComplExModel(DIM // 2, graph.entities, graph.relations)
     for name, model in (("ComplEx", complex_), ("TransE", transe)):
-        yield time_ranking(name, partial(ranking, model), graph, seconds)
+        if name in MODELS:
+            yield time_ranking(name, partial(ranking, model), graph, seconds)
 
 
 def answer_lists(known: Tensor) -> tuple[dict, dict]:

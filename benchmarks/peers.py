@@ -38,10 +38,11 @@ from workload import (
 )
 
 from kgweave.graph.data import TrainingData
+from kgweave.graph.directions import edges_of, queries_of
 from kgweave.graph.vocabulary import UNKNOWN
-from kgweave.kernels.compiled import follow_torch_threads
-from kgweave.kernels.memory import recycle_buffers
-from kgweave.kernels.products import training_dtype
+from kgweave.kernels.devices import open_device
+from kgweave.kernels.memory import block_rows
+from kgweave.kernels.products import prepared, product, training_dtype
 from kgweave.models import catalogue
 from kgweave.models.fitting import embedding_stage
 from kgweave.progress import showing
@@ -61,6 +62,7 @@ PEERS = {
 # Without these, glibc maps every large tensor afresh, which slows the peers two or three times.
 PEER_ENVIRONMENT = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**32))
 COLD_STARTS = 3
+LIMIT = "the products alone"
 
 
 def settings_of(name: str, data: TrainingData) -> dict[str, object]:
@@ -84,8 +86,7 @@ def time_kgweave(
         stage.loss(number).backward()
         stage.optimiser.step(number, 1.0)
 
-    recycle_buffers()
-    follow_torch_threads()
+    open_device("cpu")
     timings = {}
     for name in names:
         kind = catalogue.find(name.lower()).Embedding
@@ -98,6 +99,26 @@ def time_kgweave(
         rank(test[:500])
         timings[f"rank {name}"] = timed(partial(rank, test), len(test))
     return timings
+
+
+def time_products(data: TrainingData, test: np.ndarray, seconds: float) -> Timings:
+    """ComplEx's matrix products and nothing else, each in the fastest way that kgweave knows."""
+    kind = training_dtype(torch.device("cpu"))
+    shapes = (2 * BATCH, DIM), (SHARED_NEGATIVES, DIM), (2 * BATCH, SHARED_NEGATIVES)
+    queries, rivals, pulls = (torch.randn(shape).to(kind) for shape in shapes)
+
+    def step(_: int) -> None:
+        product(queries, rivals), product(pulls, rivals.T)
+        pulls.T @ queries if kind == torch.bfloat16 else product(queries.T, pulls.T)
+
+    entities = prepared(torch.randn(len(data.entities), DIM))
+    asked = torch.randn(len(queries_of(edges_of(test))[0]), DIM)  # each distinct question once
+
+    def rank() -> None:
+        for block in asked.split(block_rows(len(data.entities))):
+            product(block, entities)
+
+    return {"train ComplEx": time_steps(step, seconds), "rank ComplEx": timed(rank, len(test))}
 
 
 def time_peer(peer: str, python: str, graph: Path, seconds: float) -> list[tuple[str, Timing]]:
@@ -117,7 +138,7 @@ def print_table(names: tuple[str, ...], ours: Timings, peers: dict[str, Timings]
         if not timing:
             return "–"
         sample = f"; n={timing.triples:,}" if work.startswith("rank") else ""
-        return f"{timing.rate:,.0f} ({ours[work].rate / timing.rate:,.1f}×{sample})"
+        return f"{timing.rate:,.0f} ({ours[work].rate / timing.rate:,.2f}×{sample})"
 
     print("| triples a second | kgweave |", " | ".join(peers), "|")
     print("|---|" + "---:|" * (1 + len(peers)))
@@ -156,8 +177,11 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=2.0, help="for each measurement")
     parser.add_argument("--rounds", type=int, default=3, help="turns that everyone gets")
     parser.add_argument("--more", action="store_true", help="time PyKEEN's other models instead")
+    parser.add_argument("--only", choices=MODELS, help="time one model")
     options = parser.parse_args()
     names, rivals = (MORE_MODELS, {"PyKEEN": "pykeen-more"}) if options.more else (MODELS, PEERS)
+    if options.only:
+        names, os.environ["BENCHMARK_MODELS"] = (options.only,), options.only
 
     dataset = kgweave.read(options.data)
     data = split(dataset).whole
@@ -167,7 +191,7 @@ def main() -> None:
     test = np.random.default_rng(0).permutation(test[(test != UNKNOWN).all(axis=1)])
     sizes = len(data.entities), len(data.relations)
 
-    found: dict[str, list[tuple[str, Timing]]] = {name: [] for name in ("kgweave", *rivals)}
+    found: dict[str, list[tuple[str, Timing]]] = {name: [] for name in ("kgweave", LIMIT, *rivals)}
     with tempfile.TemporaryDirectory() as folder, showing(False):
         path = Path(folder, "graph.npz")
         np.savez(path, *Graph(*sizes, data.train, test, np.concatenate([data.facts, test])))
@@ -175,6 +199,8 @@ def main() -> None:
             print(f"Timing {name}", file=sys.stderr)
             if name in rivals:
                 found[name] += time_peer(rivals[name], options.peer_python, path, options.seconds)
+            elif name == LIMIT:
+                found[name] += time_products(data, test, options.seconds).items()
             else:
                 found[name] += time_kgweave(names, data, test, options.seconds).items()
     # Everyone is judged by their best measurement of each piece of work.

@@ -1,6 +1,7 @@
 """The work that `peers.py` gives to every library, and how it is timed. Needs only NumPy."""
 
 import itertools
+import os
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,7 +13,7 @@ BATCH = 1024
 SHARED_NEGATIVES = 1024  # for each side of the SOFTMAX models, shared by the batch
 OWN_NEGATIVES = 16  # for each side of each triple of the others
 MARGIN = 9.0
-MODELS = ("ComplEx", "TransE", "RotatE")
+MODELS = tuple(os.environ.get("BENCHMARK_MODELS", "ComplEx TransE RotatE").split())
 # Those that only PyKEEN is timed on.
 MORE_MODELS = (
     "DistMult",

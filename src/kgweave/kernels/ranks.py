@@ -30,7 +30,9 @@ def plain_rivals_ahead(
 ) -> Tensor:
     true_rows = np.arange(len(scores)).repeat(np.diff(starts))
     asked, *true = (torch.from_numpy(a).to(scores.device) for a in (rows, true_rows, true_answers))
-    rivals = scores.index_put(true, scores.new_full((), torch.nan))  # NaN is ahead of nothing
+    rivals = scores.index_put(
+        tuple(true), scores.new_full((), torch.nan)
+    )  # NaN is ahead of nothing
     halves = [
         (rivals[some] > bar).sum(1) + (rivals[some] >= bar).sum(1)
         for some, bar in zip(asked.split(len(scores)), own[:, None].split(len(scores)), strict=True)

@@ -132,7 +132,7 @@ class ShardedWorkspace(Workspace):
                 for _, own, order, here, leader in self._pieces(shape):
                     rows = self.team.exchanged(plane[own].cpu(), here, leader)
                     if self.team.leads:
-                        file.write(rows[order.argsort()].numpy())
+                        file.write(rows[order.argsort()].numpy().data)
             file.flush()
             if not self.team.leads:
                 return shard
