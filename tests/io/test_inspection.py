@@ -1,9 +1,7 @@
 import json
 from dataclasses import asdict
 
-from rich.console import Console
-
-from kgweave.cli.inspection import show
+from kgweave.cli.inspection import show_inspection
 from kgweave.io import read
 from kgweave.tasks.inspect import Twin, inspect
 
@@ -28,9 +26,8 @@ def test_what_would_mislead_is_found(saved):
     assert json.loads(json.dumps(asdict(found)))["files"][0]["separator"] == "\t"
 
 
-def test_ids_are_shown_as_text(saved):
-    console = Console(width=100)
-    with console.capture() as captured:
-        show(inspect(read(saved("graph.csv", "[/bold],\x1b[31mr,t\n"))), console)
-    assert r"[/bold] | \x1b[31mr | t" in captured.get()
-    assert "separated by commas" in captured.get()
+def test_ids_are_shown_as_text(saved, capsys):
+    show_inspection(inspect(read(saved("graph.csv", "[/bold],\x1b[31mr,t\n"))))
+    shown = capsys.readouterr().out
+    assert r"[/bold] | \x1b[31mr | t" in shown
+    assert "separated by commas" in shown

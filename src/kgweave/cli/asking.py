@@ -9,7 +9,7 @@ from typer import Argument, Option
 from kgweave import store
 from kgweave.cli import options as o
 from kgweave.cli.explanations import show_explanation
-from kgweave.cli.output import complain, deliver, show, show_json
+from kgweave.cli.output import complain, deliver, save_rows, show, show_json, show_rows
 from kgweave.cli.reports import show_evaluation
 from kgweave.errors import InputError
 from kgweave.progress import say
@@ -110,7 +110,7 @@ def predict(
             for explanation in reasons:
                 show_explanation(explanation)
     if out:
-        deliver(saved, {}, False, out, overwrite)
+        save_rows(saved, out, overwrite)
 
 
 def score(
@@ -153,7 +153,7 @@ def _show_reply(model: "Model", reply: "Reply") -> None:
     answers = reply.answers(model)
     is_named = any(answer.id != answer.name for answer in answers)
     columns = {head: field for head, field in _ANSWER_COLUMNS.items() if is_named or field != "id"}
-    deliver(answers, columns, False, None, False)
+    show_rows(answers, columns)
     show()
 
 

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-from rich.console import Console
 from typer import Argument, Option
 
 from kgweave.cli import options as o
@@ -40,7 +39,7 @@ def inspect(
     json: o.Json = False,
 ) -> None:
     """Show how the files were read, and what would mislead an evaluation."""
-    from kgweave.cli import inspection
+    from kgweave.cli.inspection import show_inspection
     from kgweave.io import read
     from kgweave.tasks.inspect import inspect
 
@@ -57,7 +56,7 @@ def inspect(
     if json:
         show_json(asdict(found))
     else:
-        inspection.show(found, Console())
+        show_inspection(found)
 
 
 def train(

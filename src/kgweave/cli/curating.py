@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from kgweave.cli import options as o
 from kgweave.cli.explanations import show_explanation
-from kgweave.cli.output import command_line, deliver, show, show_json
+from kgweave.cli.output import command_line, deliver, save_rows, show, show_json
 
 
 def explain(
@@ -26,7 +26,7 @@ def explain(
 
     explanation = o.open_model(model, device, out, overwrite).explain(head, relation, tail)
     if out:
-        deliver(Results(type(explanation), [explanation]), {}, False, out, overwrite)
+        save_rows(Results(type(explanation), [explanation]), out, overwrite)
     elif json:
         show_json(asdict(explanation))
     else:

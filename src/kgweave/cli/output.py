@@ -55,14 +55,24 @@ def show_json(value: Any) -> None:
 def deliver(
     rows: Any, shown: Mapping[str, str], as_json: bool, out: Path | None, overwrite: bool
 ) -> None:
-    """Save `Results`, or print them. `shown` maps a table's headings to the rows' fields."""
+    """Save `Results`, or print them, as the command's options ask."""
     if out:
-        rows.save(out, overwrite=overwrite)
-        Console(stderr=True).print(plain(f"Wrote {len(rows):,} rows to {out}."), soft_wrap=True)
+        save_rows(rows, out, overwrite)
     elif as_json:
         for row in rows:
             show_json(vars(row))
-    elif rows:
+    else:
+        show_rows(rows, shown)
+
+
+def save_rows(rows: Any, out: Path, overwrite: bool) -> None:
+    rows.save(out, overwrite=overwrite)
+    Console(stderr=True).print(plain(f"Wrote {len(rows):,} rows to {out}."), soft_wrap=True)
+
+
+def show_rows(rows: Sequence[Any], shown: Mapping[str, str]) -> None:
+    """`shown` maps the table's headings to the rows' fields. Empty columns are left out."""
+    if rows:
         shown = {head: f for head, f in shown.items() if any(getattr(row, f) for row in rows)}
         show_table(list(shown), ([getattr(row, f) for f in shown.values()] for row in rows))
     else:

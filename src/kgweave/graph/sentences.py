@@ -32,6 +32,11 @@ class Sentences:
         wanted = pair_keys(np.minimum(ones, others), np.maximum(ones, others))
         return np.searchsorted(self._keys, wanted), np.searchsorted(self._keys, wanted, "right")
 
+    def cover(self, triples: np.ndarray) -> np.ndarray:
+        """Which of the triples or pairs (n, 3 or 2) have a bag: (n,) bool."""
+        starts, stops = self.bags(triples[:, 0], triples[:, -1])
+        return stops > starts
+
     @cached_property
     def starts(self) -> np.ndarray:
         """Where each bag starts: one entry for each distinct pair."""

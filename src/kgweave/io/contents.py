@@ -12,7 +12,7 @@ from kgweave.graph.vocabulary import TEXT_SCHEMA
 from kgweave.io import rdf
 from kgweave.io.corpus import Corpus
 from kgweave.io.reading import Reading, warn
-from kgweave.io.selection import Selection, examples
+from kgweave.io.selection import Selection
 from kgweave.io.sources import open_source
 from kgweave.io.triple_tables import Layout, select_triples
 
@@ -71,5 +71,4 @@ def open_triples(
     if opened.empty_values:
         warn(f"{opened.name}: skipped {opened.empty_values:,} statement(s) with an empty value.")
     reading = Reading(opened.name, role, opened.format, len(opened.triples), opened.encoding)
-    reading = replace(reading, examples=examples(opened.triples), skipped=opened.empty_values)
-    return Selection(opened.triples, reading), opened.text
+    return Selection.of(opened.triples, reading, skipped=opened.empty_values), opened.text

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import lzma
 import math
-import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -13,8 +12,9 @@ from io import BufferedReader, BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import IO, Any
 
-from kgweave.errors import InputError, InputWarning
+from kgweave.errors import InputError
 from kgweave.io.limits import MAX_LINE_CHARACTERS, MIB, check_line, check_unpacked
+from kgweave.io.reading import warn
 
 PACKED_ENDINGS = (".gz", ".bz2", ".xz", ".zip")
 ZIP_MARK = b"PK\x03\x04"
@@ -105,8 +105,7 @@ def decode(name: str, content: bytes, encoding: str | None) -> tuple[str, str]:
     if "\0" in text:
         raise _not_text(name, taken, "it holds zero bytes")
     if not encoding and not taken.startswith("utf"):
-        message = f"{name} was read as {taken}. If names look wrong, give --encoding."
-        warnings.warn(message, InputWarning, stacklevel=2)
+        warn(f"{name} was read as {taken}. If names look wrong, give --encoding.")
     return text, taken
 
 

@@ -1,7 +1,6 @@
 """Which file of a folder holds what, in kgweave's layout and in those of other toolkits."""
 
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,7 +11,7 @@ from kgweave.io import neo4j, numbered
 from kgweave.io.contents import Contents
 from kgweave.io.corpus import Corpus, is_corpus_file
 from kgweave.io.files import name_parts
-from kgweave.io.selection import Selection, examples
+from kgweave.io.selection import Selection
 from kgweave.io.sources import ENDINGS
 from kgweave.io.text_tables import read_text
 from kgweave.io.triple_tables import Layout
@@ -119,4 +118,4 @@ def _text_file(file: Path, role: str, folder: Folder, encoding: str | None) -> S
         parts = pc.extract_regex(table["name"], "(?s)^(?P<name>.*?)(?:, +(?P<gloss>.*))?$")
         table = pa.table([table["id"], *parts.flatten()], schema=table.schema)
         columns = columns | {"description": f"{columns['name']}, after its first comma"}
-    return Selection(table, replace(chosen.reading, columns=columns, examples=examples(table)))
+    return Selection.of(table, chosen.reading, columns=columns)

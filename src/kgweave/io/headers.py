@@ -1,12 +1,24 @@
-"""The usual names of columns, and the row that holds them."""
+"""Which row of a grid names its columns, and where the wanted ones stand."""
 
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from itertools import product
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kgweave.errors import InputError
+from kgweave.io.column_names import (
+    ALIASES,
+    DESCRIPTIONS,
+    ENDS,
+    IDS,
+    MAYBE_RELATIONS,
+    NAMES,
+    NUMBERED_END,
+    PAIRS,
+    PLAIN_IDS,
+    RELATIONS,
+    first_of,
+    key,
+)
 from kgweave.io.grid import Grid
 
 Positions = tuple[int | None, ...]
@@ -15,71 +27,9 @@ Columns = str | Sequence[str | int]
 _ROWS_SEARCHED = 30
 
 
-def _words(text: str) -> list[str]:
-    return text.split()
-
-
-# Each list is in order of preference: `source` is the head only where there is no `subject`.
-_ENDS = [
-    pair.split("/")
-    for pair in _words(
-        "head/tail subject/object subj/obj sub/obj 头实体/尾实体 头节点/尾节点 头/尾 主语/宾语 "
-        "主体/客体 主实体/客实体 首实体/尾实体 source/target source/destination src/dst src/dest "
-        "src/tgt src/trg from/to 源实体/目标实体 源节点/目标节点 源/目标 起点/终点 "
-        "起始节点/结束节点 起始节点/终止节点 起始节点/目标节点 頭實體/尾實體 主語/賓語 "
-        "h/t s/o lhs/rhs left/right entity/value 实体/属性值 实体/值 start/end"
-    )
-]
-_SUFFIXES = ["", *_words("id entityid nodeid uri iri curie entity node name label text 名称")]
-_NUMBERED_END = re.compile("entity|node|e1$|实体|节点")
-_PAIRS = [(head + end, tail + end) for (head, tail), end in product(_ENDS, _SUFFIXES)]
-_RELATION_WORDS = _words(
-    "relation relationship predicate relations relationships 关系 谓语 谓词 關係 謂語 "
-    "predicado prédicat prädikat relación beziehung"
-)
-_RELATIONS = [
-    *(word + end for end in ("", "id", "type", "name", "label") for word in _RELATION_WORDS),
-    *_words("关系类型 关系名称 关系名 edgetype edgelabel linktype metaedge"),
-    *_words("reltype relid relname attributename propertyname 属性名 属性名称"),
-]
-# These are also the names of real relations, so they never make a header on their own.
-_MAYBE_RELATIONS = _words(
-    "rel pred r p property propertyid attribute 属性 edge verb interaction type label link 类型 边"
-)
-_PLAIN_IDS = _words(":id id entityid relationid nodeid 实体id 关系id 编号 实体编号 关系编号")
-_IDS = _PLAIN_IDS + _words(
-    "identifier qid pid mid uri iri curie 标识 key code entity relation node item property "
-    "predicate 实体 关系 节点"
-)
-_NAMES = _words(
-    "name label entityname relationname nodename displayname preflabel itemlabel propertylabel "
-    "title 名称 名字 姓名 实体名称 实体名 关系名称 关系名 名稱 标签"
-)
-_DESCRIPTIONS = _words(
-    "description desc definition abstract summary gloss comment itemdescription "
-    "entitydescription text 描述 简介 说明 定义 介绍 摘要"
-)
-_ALIASES = _words(
-    "aliases alias synonyms synonym altlabel altlabels itemaltlabel altnames alternatenames "
-    "alternativenames othernames alsoknownas aka 别名 别称 同义词 別名"
-)
-
-
 class Header(NamedTuple):
     row: int
     positions: Positions
-
-
-def key(cell: str) -> str:
-    """A column's name without its case, spaces, punctuation or Neo4j type."""
-    cell = unicodedata.normalize("NFKC", cell[:200]).casefold()
-    if found := re.search(r":(start_id|end_id|id|type|label|ignore)\b", cell):
-        return found[0]
-    return re.sub(r":string$|[\W_]+", "", cell)
-
-
-def _first(keys: list[str], wanted: Iterable[str]) -> int | None:
-    return next((keys.index(name) for name in wanted if name in keys), None)
 
 
 def _search(grid: Grid, positions: Callable[[list[str]], Positions | None]) -> Header | None:
@@ -93,17 +43,17 @@ def triple_header(grid: Grid) -> Header | None:
     """The row that names the head, the relation and the tail."""
     gephi = {cell.lower() for row in grid.top[-5:] for cell in row} & {"directed", "undirected"}
     # In Gephi's edge tables, `Type` says whether an edge is directed.
-    relations = [":type", *_RELATIONS, *(["label"] if gephi else []), *_MAYBE_RELATIONS]
+    relations = [":type", *RELATIONS, *(["label"] if gephi else []), *MAYBE_RELATIONS]
 
     def positions(cells: list[str]) -> Positions | None:
         keys = [key(cell) for cell in cells]
-        relation, ends = _first(keys, relations), _ends(keys)
+        relation, ends = first_of(keys, relations), _ends(keys)
         if ends is None or relation is None:
             return None
         found = (ends[0], relation, ends[1])
         # `node1, type, node2` is a header; `Apollo 1, type, Apollo 2` is a fact.
-        weak = keys[relation] in _MAYBE_RELATIONS and not _named_ends(keys)
-        if weak and not grid.headed and not _NUMBERED_END.match(keys[ends[0]]):
+        weak = keys[relation] in MAYBE_RELATIONS and not _named_ends(keys)
+        if weak and not grid.headed and not NUMBERED_END.match(keys[ends[0]]):
             return None
         if any(keys.count(keys[at]) > 1 for at in found):
             raise InputError(
@@ -129,7 +79,7 @@ def _ends(keys: list[str]) -> tuple[int, int] | None:
         for first, second in ("12", "ab", "一二")
         if (other := re.sub(f"{first}(?=(id|name)?$)", second, name)) != name and other in keys
     ]
-    best = [pair for pair in pairs if _NUMBERED_END.match(keys[pair[0]])]
+    best = [pair for pair in pairs if NUMBERED_END.match(keys[pair[0]])]
     if best or len(pairs) == 1:
         return (best or pairs)[0]
     return named
@@ -137,10 +87,10 @@ def _ends(keys: list[str]) -> tuple[int, int] | None:
 
 def _named_ends(keys: list[str]) -> tuple[int, int] | None:
     places = {name: at for at, name in reversed(list(enumerate(keys)))}
-    for head, tail in [(":start_id", ":end_id"), *_PAIRS, ("xname", "yname")]:
+    for head, tail in [(":start_id", ":end_id"), *PAIRS, ("xname", "yname")]:
         if head in places and tail in places:
             return places[head], places[tail]
-    head_at, tail_at = (_first(keys, names) for names in zip(*_PAIRS, strict=True))
+    head_at, tail_at = (first_of(keys, names) for names in zip(*PAIRS, strict=True))
     return None if head_at is None or tail_at is None else (head_at, tail_at)
 
 
@@ -172,12 +122,12 @@ def _partial_header(grid: Grid) -> Header | None:
     keys = [key(cells[at]) for at in filled]
     if len(keys) != 3:
         return None
-    relation, ends = _first(keys, _RELATIONS), _named_ends(keys)
+    relation, ends = first_of(keys, RELATIONS), _named_ends(keys)
     if relation is not None:
         head, tail = (at for at in range(3) if at != relation)
-        if keys[head] in ("id", "index", "no", "序号", "编号") or keys[tail] in _DESCRIPTIONS:
+        if keys[head] in ("id", "index", "no", "序号", "编号") or keys[tail] in DESCRIPTIONS:
             return None
-        if any(keys[head] == t or keys[tail] == h for h, t in _ENDS):
+        if any(keys[head] == t or keys[tail] == h for h, t in ENDS):
             head, tail = tail, head
         order = (head, relation, tail)
     elif ends in ((0, 2), (2, 0)) and len(keys[0]) > 1:
@@ -202,7 +152,7 @@ def names_columns(cells: list[str]) -> bool:
     """Whether a row is plainly a header, though it may lack a column that is needed."""
     keys = [key(cell) for cell in cells]
     ends = _named_ends(keys)
-    telling = {*_RELATIONS, *_PLAIN_IDS, "name", "description"}
+    telling = {*RELATIONS, *PLAIN_IDS, "name", "description"}
     return (
         len(telling.intersection(keys)) > 1
         or (len(keys) != 3 and ends is not None)
@@ -240,17 +190,13 @@ def named_header(grid: Grid, names: list[str]) -> Header | None:
     return _search(grid, positions)
 
 
-def aliases_column(cells: Sequence[object]) -> int | None:
-    return _first([key(str(cell)).removesuffix("string") for cell in cells], _ALIASES)
-
-
 def text_header(grid: Grid) -> Header | None:
     """The row that names the id, the name and the description, or some of them."""
 
     def positions(cells: list[str]) -> Positions:
         keys = [key(cell) for cell in cells]
-        ids = [*_IDS, *(name for name in keys[:1] if name.endswith("id"))]
-        return _first(keys, ids), _first(keys, _NAMES), _first(keys, _DESCRIPTIONS)
+        ids = [*IDS, *(name for name in keys[:1] if name.endswith("id"))]
+        return first_of(keys, ids), first_of(keys, NAMES), first_of(keys, DESCRIPTIONS)
 
     def complete(cells: list[str]) -> Positions | None:
         found = positions(cells)
@@ -259,19 +205,19 @@ def text_header(grid: Grid) -> Header | None:
     row = first_wide_row(grid, min(2, grid.usual_width))
     header = _search(grid, complete)
     # Further down, `entity, name` may well be an entity; `id, name` is still a header.
-    if header and (header.row == row or key(grid.top[header.row][0]) in _PLAIN_IDS):
+    if header and (header.row == row or key(grid.top[header.row][0]) in PLAIN_IDS):
         return header
     if row is None:
         return None
     cells = grid.top[row]
     id_, name, description = positions(cells)
     named = name is not None or description is not None
-    plain_id = id_ is not None and key(cells[id_]) in _PLAIN_IDS
+    plain_id = id_ is not None and key(cells[id_]) in PLAIN_IDS
     if not (grid.headed or plain_id or (named and not re.search(r"\d", cells[0]))):
         return None
     if id_ is None:
         id_ = next(at for at, cell in enumerate(cells) if cell)
-    no_names = (":label", "type", "类型", *_ALIASES)
+    no_names = (":label", "type", "类型", *ALIASES)
     if not named and len(cells) == 2 and key(cells[1 - id_]) not in no_names:
         name = 1 - id_
     return Header(row, (id_, name, description))

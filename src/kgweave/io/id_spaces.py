@@ -2,13 +2,12 @@
 
 import re
 from collections import defaultdict
-from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgweave.io.reading import warn
-from kgweave.io.selection import Selection, examples
+from kgweave.io.selection import Selection
 
 Part = tuple[Selection, dict[str, str]]  # a table, and the space of each field that holds ids
 
@@ -41,4 +40,4 @@ def _qualified(chosen: Selection, spaces: dict[str, str]) -> Selection:
         if space:
             ids = pc.binary_join_element_wise(space, table[field], ":")
             table = table.set_column(table.column_names.index(field), field, ids)
-    return Selection(table, replace(chosen.reading, examples=examples(table)))
+    return Selection.of(table, chosen.reading)

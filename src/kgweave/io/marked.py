@@ -10,8 +10,8 @@ from typing import IO, Any, NamedTuple
 import pyarrow as pa
 
 from kgweave.errors import InputError
+from kgweave.io.column_names import key
 from kgweave.io.grid import Grid
-from kgweave.io.headers import key
 from kgweave.io.records import JSON, cell_text, json_items
 from kgweave.io.sources import open_source
 

@@ -9,11 +9,11 @@ import pyarrow as pa
 from kgweave.errors import InputError
 from kgweave.graph.triples import SLOTS
 from kgweave.io import delimited, files
+from kgweave.io.column_names import key
 from kgweave.io.contents import Contents
 from kgweave.io.grid import Grid
-from kgweave.io.headers import key
 from kgweave.io.id_spaces import Part, id_space, kept_apart
-from kgweave.io.selection import Selection, examples, select
+from kgweave.io.selection import Selection, select
 from kgweave.io.text_tables import select_text
 
 _ENDINGS = (".csv", ".tsv", ".txt")
@@ -86,8 +86,9 @@ def _select(grid: Grid, stem: str) -> Part:
     positions = dict(zip(SLOTS, (at[":start_id"], relation, at[":end_id"]), strict=True))
     ids = [slot for slot in SLOTS if positions[slot] is not None]
     table, reading, _ = select(grid, "train", 0, positions, ids, "Check its separator.")
+    columns = reading.columns
     if relation is None:  # Neo4j is told the type on its command line
         table = table.set_column(1, "relation", pa.repeat(stem, len(table)))
-        columns = reading.columns | {"relation": "the file's name"}
-        reading = replace(reading, columns=columns, examples=examples(table))
-    return Selection(table, reading), {"head": space(":start_id"), "tail": space(":end_id")}
+        columns = columns | {"relation": "the file's name"}
+    spaces = {"head": space(":start_id"), "tail": space(":end_id")}
+    return Selection.of(table, reading, columns=columns), spaces

@@ -13,7 +13,7 @@ from kgweave.graph.vocabulary import TEXT_SCHEMA
 from kgweave.io import files
 from kgweave.io.contents import Contents
 from kgweave.io.grid import ROW, Grid
-from kgweave.io.selection import Selection, examples, select
+from kgweave.io.selection import Selection, select
 
 
 class Toolkit(NamedTuple):
@@ -97,8 +97,7 @@ def _triples(
             name = Path(reading.file).name
             raise InputError(f"{path} has the {slot} {number}, which {name} lacks.")
         columns.append(index["id"].take(rows))
-    table = pa.table(columns, names=SLOTS)
-    return Selection(table, replace(chosen.reading, examples=examples(table)))
+    return Selection.of(pa.table(columns, names=SLOTS), chosen.reading)
 
 
 def _grid(path: Path, toolkit: Toolkit, encoding: str | None, splits: int | None) -> Grid:

@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgweave.errors import InputError
+from kgweave.io.column_names import aliases_column
 from kgweave.io.files import unix_lines
 from kgweave.io.grid import ROW, Grid
-from kgweave.io.headers import aliases_column
 from kgweave.io.limits import check_unpacked
 
 # Numbers stay as typed: 1.10 is not 1.1.

@@ -1,7 +1,8 @@
 """Takes the chosen columns out of a grid, and reports the rows that cannot be used."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,13 @@ class Selection(NamedTuple):
     table: pa.Table
     reading: Reading
     positions: tuple[int | None, ...] = ()
+
+    @classmethod
+    def of(cls, table: pa.Table, reading: Reading, **changes: Any) -> Self:
+        """The table, with a reading that has these changes and its first rows as examples."""
+        rows = table[:EXAMPLES].to_pylist()
+        examples = [tuple(cell[:200] for cell in row.values()) for row in rows]
+        return cls(table, replace(reading, examples=examples, **changes))
 
 
 def select(
@@ -64,15 +72,10 @@ def select(
         separator=grid.separator,
         header_line=None if header_row is None else int(grid.lines[header_row]) or None,
         columns={f: "".join(header[at : at + 1]) or f"column {at + 1}" for f, at in taken.items()},
-        examples=examples(table),
         skipped=len(skipped),
         skipped_lines=first_lines,
     )
-    return Selection(table, reading, tuple(positions.values()))
-
-
-def examples(table: pa.Table) -> list[tuple[str, ...]]:
-    return [tuple(cell[:200] for cell in row.values()) for row in table[:EXAMPLES].to_pylist()]
+    return Selection.of(table, reading)._replace(positions=tuple(positions.values()))
 
 
 def _title_rows(grid: Grid) -> int:

@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 from kgweave.errors import InputError
 from kgweave.graph.vocabulary import ALIASES, TEXT_SCHEMA
 from kgweave.io import headers
+from kgweave.io.column_names import aliases_column
 from kgweave.io.grid import Grid
 from kgweave.io.reading import Reading
-from kgweave.io.selection import Selection, examples, select
+from kgweave.io.selection import Selection, select
 from kgweave.io.sources import open_source
 
 _ADVICE = "Give it a header row with the names id, name and description."
@@ -22,9 +23,8 @@ def read_text(source: Any, role: str, encoding: str | None) -> Selection:
     opened = open_source(source, role, encoding, 2, _has_header)
     if isinstance(opened, Grid):
         return select_text(opened, role)
-    table = opened.text
-    reading = Reading(opened.name, role, opened.format, len(table), opened.encoding)
-    return Selection(table, replace(reading, examples=examples(table)))
+    reading = Reading(opened.name, role, opened.format, len(opened.text), opened.encoding)
+    return Selection.of(opened.text, reading)
 
 
 def _has_header(grid: Grid) -> bool:
@@ -46,7 +46,7 @@ def select_text(grid: Grid, role: str) -> Selection:
         positions = tuple(at if at < width else None for at in range(3))
     fields = dict(zip(TEXT_SCHEMA.names, positions, strict=True))
     if header and role == "entities":
-        at = headers.aliases_column(grid.top[header.row])
+        at = aliases_column(grid.top[header.row])
         fields |= {} if at is None else {ALIASES: at}
     table, reading, _ = select(grid, role, header.row if header else None, fields, ["id"], _ADVICE)
     distinct = merged([table])

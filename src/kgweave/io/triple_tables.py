@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from kgweave.errors import InputError
 from kgweave.graph.triples import SLOTS
 from kgweave.io import headers
+from kgweave.io.column_names import key
 from kgweave.io.grid import Grid, equal
 from kgweave.io.headers import Header, Positions
 from kgweave.io.id_spaces import id_space, kept_apart
@@ -62,7 +63,7 @@ def select_triples(grid: Grid, role: str, layout: Layout) -> Selection:
     chosen = select(grid, role, row, dict(zip(SLOTS, positions, strict=True)), SLOTS, ADVICE)
     if row is None:
         _warn_of_header(chosen)
-    elif ":start_id" in map(headers.key, grid.top[row]):
+    elif ":start_id" in map(key, grid.top[row]):
         spaces = {slot: id_space(chosen.reading.columns[slot]) for slot in ("head", "tail")}
         return kept_apart([(chosen, spaces)])[0]
     elif {"head_name", "probability"} <= set(grid.top[row]) and grid.separator == ",":

@@ -106,13 +106,12 @@ def _corpus(dataset: Dataset) -> tuple[Coverage, list[Reading]]:
 
     splits = split(dataset)
     kept, tallies = gather(splits.first, dataset.corpora)
-    starts, stops = kept.bags(*splits.whole.train[:, ::2].T)
     coverage = Coverage(
         sentences=sum(tally.sentences for tally in tallies),
         linked=sum(tally.linked for tally in tallies),
         kept=len(kept.texts),
         pairs=len(kept.starts),
-        train_triples=int((stops > starts).sum()),
+        train_triples=int(kept.cover(splits.whole.train).sum()),
     )
     return coverage, [
         Reading(

@@ -20,6 +20,9 @@ class Span:
         suggest = trial.suggest_int if is_whole else trial.suggest_float
         return suggest(key, self.low, self.high, log=0 < 10 * self.low <= self.high)
 
+    def __contains__(self, value: Any) -> bool:
+        return value is not None and self.low <= value <= self.high
+
 
 Space = dict[str, Span | list[Any]]
 
@@ -37,6 +40,21 @@ def search_space(
     for key in given.keys() & fixed.keys():
         raise InputError(f"{key} is both set and searched. Drop one of the two.")
     return {key: _parsed(kind, fixed, key, values) for key, values in given.items()}
+
+
+def draw(trial: Any, space: Space) -> dict[str, Any]:
+    """The settings of an Optuna trial."""
+    return {
+        key: values.draw(trial, key)
+        if isinstance(values, Span)
+        else trial.suggest_categorical(key, values)
+        for key, values in space.items()
+    }
+
+
+def inside(settings: Mapping[str, Any], space: Space) -> dict[str, Any]:
+    """Those of the settings that are among the values to search."""
+    return {key: settings[key] for key, values in space.items() if settings[key] in values}
 
 
 def _parsed(kind: type[Settings], fixed: Mapping[str, Any], key: str, values: Any) -> Any:

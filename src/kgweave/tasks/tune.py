@@ -22,7 +22,7 @@ from kgweave.progress import say, showing
 from kgweave.scoring.evaluator import rank_triples
 from kgweave.tasks.prepare import linked, split
 from kgweave.tasks.registry import predictor_named
-from kgweave.tasks.search_space import Space, Span, search_space
+from kgweave.tasks.search_space import draw, inside, search_space
 from kgweave.tasks.train import check_memory
 from kgweave.training.run import Run, deadline_after
 
@@ -89,13 +89,13 @@ def tune(
             raise InputError(f"The trials in {out} had --trial-minutes {allowed:g}. Keep to that.")
         study.set_user_attr("minutes", allowed)
         if not _listed(study):
-            study.enqueue_trial(_inside(start.model_dump(), space))
+            study.enqueue_trial(inside(start.model_dump(), space))
         while len(done := _listed(study)) < (trials or math.inf):
             longest = max((one.seconds for one in done), default=-math.inf)
             if time.monotonic() + longest > deadline:
                 break
             trial = study.ask()
-            drawn = {key: _drawn(trial, key, values) for key, values in space.items()}
+            drawn = draw(trial, space)
             try:
                 predictor = kind(known, kind.Settings.parse(fixed | drawn), hardware)
                 study.tell(trial, _measured(optuna, trial, predictor, seed, allowed))
@@ -129,23 +129,6 @@ def _measured(optuna: Any, trial: Any, predictor: Predictor, seed: int, minutes:
         sample = run.rng("tuned").permutation(data.valid)
         most = min(_MOST_RANKED, predictor.most_validated)
         return float((1 / rank_triples(predictor.for_validation(), data, sample[:most])).mean())
-
-
-def _drawn(trial: Any, key: str, values: Span | list[Any]) -> Any:
-    if isinstance(values, Span):
-        return values.draw(trial, key)
-    return trial.suggest_categorical(key, values)
-
-
-def _inside(start: dict[str, Any], space: Space) -> dict[str, Any]:
-    """Those of the defaults that are among the values to search."""
-
-    def holds(values: Span | list[Any], value: Any) -> bool:
-        if isinstance(values, Span):
-            return value is not None and values.low <= value <= values.high
-        return value in values
-
-    return {key: start[key] for key, values in space.items() if holds(values, start[key])}
 
 
 def _listed(study: Any) -> list[Trial]:

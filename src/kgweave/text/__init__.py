@@ -1,1 +1,1 @@
-"""Encoders, and the edges that names and descriptions imply."""
+"""Encoders, word vectors, mention linking, and the links that text implies."""

@@ -7,7 +7,8 @@ import numpy as np
 
 from kgweave.graph.data import TrainingData
 from kgweave.kernels.compiled import f32, serial
-from kgweave.text.hashing import PADDING, bucket, content_words, entity_words
+from kgweave.text.hashing import PADDING, bucket
+from kgweave.text.wording import content_words, entity_words
 
 _MOST_MENTIONS = 300_000
 _COMMON_SHARE = 0.01

@@ -13,7 +13,7 @@ from torch.nn.functional import normalize
 from kgweave.errors import InputError
 from kgweave.kernels.products import training_dtype
 from kgweave.progress import in_batches, tracking
-from kgweave.text.wording import FUNCTION_WORDS, words
+from kgweave.text.wording import content_words
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -44,9 +44,8 @@ class Lexical:
         for rows in in_batches("Reading text", len(texts), 1000):
             self._vectors.clear()
             for row, text in zip(out[rows], texts[rows], strict=True):
-                telling = [word for word in words(text) if word not in FUNCTION_WORDS]
                 # The name comes first, and counts most.
-                for place, word in enumerate(telling[: self.tokens]):
+                for place, word in enumerate(content_words(text)[: self.tokens]):
                     row += self._vector(word) / np.float32(place + 2) ** 0.5
         return normalize(torch.from_numpy(out))
 

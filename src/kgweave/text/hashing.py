@@ -6,9 +6,6 @@ from zlib import crc32
 
 import numpy as np
 
-from kgweave.graph.vocabulary import Vocabulary
-from kgweave.text.wording import FUNCTION_WORDS, entity_texts, words
-
 PADDING = 0
 
 
@@ -22,12 +19,3 @@ def hashed(texts: Iterable[list[str]], buckets: int, tokens: int) -> np.ndarray:
     rows = ([bucket(word, buckets) for word in text[:tokens]] for text in texts)
     padded = [row + [PADDING] * (tokens - len(row)) for row in rows]
     return np.array(padded, np.int64).reshape(-1, tokens)
-
-
-def content_words(text: str) -> list[str]:
-    return [word for word in words(text) if word not in FUNCTION_WORDS]
-
-
-def entity_words(entities: Vocabulary) -> list[list[str]]:
-    """The content words of each entity's name and description."""
-    return [content_words(" ".join(parts)) for parts in zip(*entity_texts(entities), strict=True)]

@@ -42,6 +42,15 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
+def content_words(text: str) -> list[str]:
+    return [word for word in words(text) if word not in FUNCTION_WORDS]
+
+
+def entity_words(entities: Vocabulary) -> list[list[str]]:
+    """The content words of each entity's name and description."""
+    return [content_words(" ".join(parts)) for parts in zip(*entity_texts(entities), strict=True)]
+
+
 def stem(word: str) -> str:
     return _ENDING.sub("", word)
 

@@ -13,7 +13,8 @@ from kgweave.models.baselines.factorisation import MOST_RIVAL_RELATIONS
 from kgweave.models.baselines.geometric import TransE, signed
 from kgweave.models.embedding import VectorModel, some_of
 from kgweave.models.settings import Buckets, EmbeddingSettings, Penalty, Settings, TextWeight
-from kgweave.text.hashing import PADDING, entity_words, hashed
+from kgweave.text.hashing import PADDING, hashed
+from kgweave.text.wording import entity_words
 from kgweave.training.layers import Dense
 from kgweave.training.losses import picking_loss
 from kgweave.training.negatives import Rivals

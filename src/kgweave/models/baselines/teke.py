@@ -13,8 +13,9 @@ from kgweave.kernels.products import linear
 from kgweave.models.baselines.geometric import TransE, signed
 from kgweave.models.settings import Buckets, Dim
 from kgweave.text.cooccurrence import Companions, sentence_words, shared_words
-from kgweave.text.hashing import bucket, entity_words
+from kgweave.text.hashing import bucket
 from kgweave.text.word_vectors import word_vectors
+from kgweave.text.wording import entity_words
 from kgweave.training.table import ALL, Ids
 
 _PAIRS_AT_ONCE = 8192

@@ -39,7 +39,7 @@ class Bags:
         ids = np.full((len(rows), max(map(len, numbered))), PADDING)
         for row, own in zip(ids, numbered, strict=True):
             row[: len(own)] = own
-        is_turned = (pairs[owners, :1] > pairs[owners, 1:]).astype(bool)
+        is_turned = pairs[owners, :1] > pairs[owners, 1:]
         return ids, np.where(is_turned, np.array(ends)[:, ::-1], np.array(ends)), owners
 
     def _number(self, row: int) -> tuple[np.ndarray, tuple[int, int]]:

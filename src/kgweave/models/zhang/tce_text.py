@@ -44,12 +44,6 @@ class TCETextSettings(TCESettings):
     }
 
 
-def with_bags(data: TrainingData, triples: np.ndarray) -> np.ndarray:
-    """Which of the triples or pairs (n, 2 or 3) have a sentence: (n,) bool."""
-    starts, stops = data.sentences.bags(triples[:, 0], triples[:, -1])
-    return stops > starts
-
-
 class TCEText(TCE):
     """TCE, whose loss also has -ln P(r | h, t, sentences) for training triples with a bag."""
 
@@ -67,7 +61,7 @@ class TCEText(TCE):
     @cached_property
     def labelled(self) -> np.ndarray:
         """A pair with several relations is an example of each."""
-        return self.data.train[with_bags(self.data, self.data.train)]
+        return self.data.train[self.data.sentences.cover(self.data.train)]
 
     def relation_logits(self, pairs: np.ndarray, seed: int = 0) -> Tensor:
         """(n, R) for pairs (n, 2) that have a bag."""
@@ -94,7 +88,7 @@ class TCETextPredictor(TCEPredictor):
     vocabulary: list[str]
 
     def fit(self, run: Run) -> None:
-        if not with_bags(self.data, self.data.train).any():
+        if not self.data.sentences.cover(self.data.train).any():
             warn(
                 "No sentence mentions both ends of a training triple, so tce-text learns as tce "
                 "does. Give --corpus FILE, and check it with `kgweave inspect`."
@@ -134,7 +128,7 @@ class TCETextPredictor(TCEPredictor):
     def _log_chances(self, pairs: np.ndarray) -> np.ndarray:
         """ln P(r | h, t, sentences) (n, R), less its highest; 0 for a pair with no sentence."""
         out = np.zeros((len(pairs), len(self.data.relations)))
-        rows = np.flatnonzero(with_bags(self.data, pairs))
+        rows = np.flatnonzero(self.data.sentences.cover(pairs))
         for start in range(0, len(rows), _BAGS_AT_ONCE):
             part = rows[start : start + _BAGS_AT_ONCE]
             out[part] = self.embedding.relation_logits(pairs[part]).cpu().numpy()
@@ -142,7 +136,8 @@ class TCETextPredictor(TCEPredictor):
 
     def _best_text_weight(self) -> float:
         """That under which validation triples' relations are likeliest, given their pairs."""
-        triples = self.data.valid[with_bags(self.data, self.data.valid)][: self.tried_triples // 4]
+        valid = self.data.valid
+        triples = valid[self.data.sentences.cover(valid)][: self.tried_triples // 4]
         if not len(self.embedding.labelled):
             return 0.0
         if self.settings.recipe == "paper" or not len(triples):
