@@ -30,8 +30,8 @@ def main(without: Path, with_corpus: Path, data: Path):
         model = kgweave.load(folder)
         triples = model.data.encode(test)
         ranks.append(rank_triples(model.predictor, model.data, triples))
-    starts, stops = model.data.sentences.bags(triples[:, 0], triples[:, 2])
-    for name, rows in (("all", np.ones(len(triples), bool)), ("with a sentence", stops > starts)):
+    covered = model.data.sentences.cover(triples)
+    for name, rows in (("all", np.ones(len(triples), bool)), ("with a sentence", covered)):
         line = {"triples": name, "count": int(rows.sum())}
         line["mrr"] = compared(*((1 / one[:, rows]).mean(0) for one in ranks))
         line["hits10"] = compared(*((one[:, rows] <= 10).mean(0) for one in ranks))

@@ -44,7 +44,7 @@ from kgweave.kernels.devices import open_device
 from kgweave.kernels.memory import block_rows
 from kgweave.kernels.products import prepared, product, training_dtype
 from kgweave.models import catalogue
-from kgweave.models.fitting import embedding_stage
+from kgweave.models.batches import embedding_stage
 from kgweave.progress import showing
 from kgweave.scoring.evaluator import rank_triples
 from kgweave.tasks.prepare import split

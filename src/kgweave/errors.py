@@ -1,5 +1,6 @@
 """What kgweave raises and warns with."""
 
+import warnings
 from importlib import import_module
 from types import ModuleType
 
@@ -10,6 +11,10 @@ class InputError(ValueError):
 
 class InputWarning(UserWarning):
     """Part of the input was skipped or could mislead; the work goes on."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=3)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -5,8 +5,8 @@ import torch
 import kgweave
 from kgweave.graph.directions import edges_of
 from kgweave.models.baselines.geometric import TransE
+from kgweave.models.batches import embedding_stage
 from kgweave.models.contrast import Contrast
-from kgweave.models.fitting import embedding_stage
 from kgweave.tasks.prepare import EMPTY, merged
 from kgweave.training.run import Run
 

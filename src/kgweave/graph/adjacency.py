@@ -38,6 +38,11 @@ class Adjacency(NamedTuple):
     def degrees(self) -> np.ndarray:
         return np.diff(self.offsets)
 
+    @property
+    def anchors(self) -> np.ndarray:
+        """The entity that each edge leaves."""
+        return np.arange(len(self.offsets) - 1).repeat(self.degrees)
+
     def spans(self, anchors: np.ndarray, relations: np.ndarray) -> np.ndarray:
         """Where the answers of each query lie in `answers`: broadcast (...) to (..., 2)."""
         pairs = np.stack(np.broadcast_arrays(anchors, relations), axis=-1).astype(np.int64)

@@ -6,12 +6,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgweave.errors import InputError
+from kgweave.errors import InputError, warn
 from kgweave.graph.triples import Triples
 from kgweave.graph.vocabulary import TEXT_SCHEMA
 from kgweave.io import rdf
 from kgweave.io.corpus import Corpus
-from kgweave.io.reading import Reading, warn
+from kgweave.io.reading import Reading
 from kgweave.io.selection import Selection
 from kgweave.io.sources import open_source
 from kgweave.io.triple_tables import Layout, select_triples

@@ -8,10 +8,10 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
-from kgweave.errors import InputError
+from kgweave.errors import InputError, warn
 from kgweave.io import files, marked, sources
 from kgweave.io.marked import Marked, Rows
-from kgweave.io.reading import LINES_SHOWN, report_skipped, warn
+from kgweave.io.reading import LINES_SHOWN, report_skipped
 
 _PROSE_ENDINGS = ("", ".txt", ".text", ".md", ".rst")
 _TABLE_ENDINGS = (".csv", ".tsv")

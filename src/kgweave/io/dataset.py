@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgweave.errors import InputError
+from kgweave.errors import InputError, warn
 from kgweave.graph.triples import Triples
 from kgweave.io import numbered
 from kgweave.io.contents import Contents, encoded, open_triples
@@ -15,7 +15,7 @@ from kgweave.io.corpus import Corpus, named_corpora
 from kgweave.io.downloads import fetched
 from kgweave.io.folders import read_folder
 from kgweave.io.headers import Columns, split_columns
-from kgweave.io.reading import Reading, warn
+from kgweave.io.reading import Reading
 from kgweave.io.selection import Selection
 from kgweave.io.sources import as_path
 from kgweave.io.text_tables import merged, read_text

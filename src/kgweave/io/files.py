@@ -12,9 +12,8 @@ from io import BufferedReader, BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import IO, Any
 
-from kgweave.errors import InputError
+from kgweave.errors import InputError, warn
 from kgweave.io.limits import MAX_LINE_CHARACTERS, MIB, check_line, check_unpacked
-from kgweave.io.reading import warn
 
 PACKED_ENDINGS = (".gz", ".bz2", ".xz", ".zip")
 ZIP_MARK = b"PK\x03\x04"

@@ -6,7 +6,7 @@ from collections import defaultdict
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgweave.io.reading import warn
+from kgweave.errors import warn
 from kgweave.io.selection import Selection
 
 Part = tuple[Selection, dict[str, str]]  # a table, and the space of each field that holds ids

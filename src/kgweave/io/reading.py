@@ -1,11 +1,10 @@
 """The record of how one file was read."""
 
-import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from kgweave.errors import InputError, InputWarning
+from kgweave.errors import InputError, warn
 
 EXAMPLES = 3
 LINES_SHOWN = 5
@@ -27,10 +26,6 @@ class Reading:
     skipped: int = 0
     skipped_lines: list[int] = field(default_factory=list)
     duplicates: int = 0
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=3)
 
 
 def report_skipped(

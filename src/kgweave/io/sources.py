@@ -9,10 +9,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from kgweave.errors import InputError
+from kgweave.errors import InputError, warn
 from kgweave.io import delimited, files, rdf, records
 from kgweave.io.grid import Grid
-from kgweave.io.reading import warn
 
 JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 _TABLE_ENDINGS = (".tsv", ".csv", ".txt", ".tab", ".psv", ".dat", ".parquet", ".pq")

@@ -8,14 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgweave.errors import InputError
+from kgweave.errors import InputError, warn
 from kgweave.graph.triples import SLOTS
 from kgweave.io import headers
 from kgweave.io.column_names import key
 from kgweave.io.grid import Grid, equal
 from kgweave.io.headers import Header, Positions
 from kgweave.io.id_spaces import id_space, kept_apart
-from kgweave.io.reading import warn
 from kgweave.io.selection import Selection, select
 
 ADVICE = "Say which columns hold the triples with --columns HEAD,RELATION,TAIL (names or numbers)."

@@ -10,8 +10,8 @@ import torch
 from kgweave import team
 from kgweave.graph.data import TrainingData
 from kgweave.graph.triples import among
+from kgweave.models.batches import embedding_stage
 from kgweave.models.embedding import Embedding, grown
-from kgweave.models.fitting import embedding_stage
 from kgweave.models.sharding import is_shared, together
 from kgweave.progress import say
 from kgweave.training.loop import train_stage

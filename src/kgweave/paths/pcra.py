@@ -106,7 +106,7 @@ def groundings(data: TrainingData, paths: np.ndarray) -> np.ndarray:
         out[rows] = (counts.T @ counts).tocsr()[inverse(first[rows]), second[rows]]
     longest = np.flatnonzero(third != NOBODY)
     if len(longest):
-        sources = np.repeat(np.arange(len(graph.degrees)), graph.degrees)
+        sources = graph.anchors
         is_quiet = graph.degrees <= Limits().hub
         inner = np.flatnonzero(is_quiet[sources] & is_quiet[graph.answers])
         middles = _grouped(inner, graph.relations[inner])

@@ -1,12 +1,11 @@
 """How well a model finds facts that it has not seen."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from kgweave.errors import InputError, InputWarning
+from kgweave.errors import InputError, warn
 from kgweave.graph.data import TrainingData
 from kgweave.graph.triples import among
 from kgweave.graph.vocabulary import UNKNOWN
@@ -110,8 +109,7 @@ def evaluate(
                 f"The model has learned from {count}, so their ranks would say nothing. "
                 "Evaluate on triples that are in neither its training nor its validation split."
             )
-        message = f"The model has learned from {count}; they are left out of the figures."
-        warnings.warn(message, InputWarning, stacklevel=2)
+        warn(f"The model has learned from {count}; they are left out of the figures.")
     coded = coded[~is_learned]
     relations = relation_metrics(model, coded, relation_triples)
     return Evaluation.of_ranks(data, coded, model.predictor.ranks(coded), relations)

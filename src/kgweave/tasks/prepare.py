@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kgweave.errors import InputError
+from kgweave.errors import InputError, warn
 from kgweave.graph.data import NO_TRIPLES, TrainingData
 from kgweave.graph.limits import check_size
 from kgweave.graph.splits import held_out, lots
 from kgweave.graph.triples import among, distinct
 from kgweave.graph.vocabulary import Vocabulary
 from kgweave.io import Dataset
-from kgweave.io.reading import warn
 from kgweave.models.predictor import Predictor
 from kgweave.models.settings import Settings
 from kgweave.text.corpora import gather

@@ -15,9 +15,8 @@ from typing import Any
 import filelock
 
 from kgweave import store
-from kgweave.errors import InputError
+from kgweave.errors import InputError, warn
 from kgweave.io import Dataset
-from kgweave.io.reading import warn
 from kgweave.kernels.devices import open_device
 from kgweave.models.predictor import Predictor
 from kgweave.models.rescoring import Rescoring

@@ -9,13 +9,14 @@ from itertools import pairwise, product
 
 import numpy as np
 
+from kgweave.errors import warn
 from kgweave.graph.data import TrainingData
 from kgweave.graph.runs import places, spread
 from kgweave.graph.sentences import Sentences
 from kgweave.graph.vocabulary import Vocabulary
 from kgweave.io.corpus import Corpus, Notes
 from kgweave.io.marked import Marked, Mention, Span
-from kgweave.io.reading import EXAMPLES, warn
+from kgweave.io.reading import EXAMPLES
 from kgweave.progress import say
 from kgweave.text.bags import Bags
 from kgweave.text.linking import Linker, Mentions

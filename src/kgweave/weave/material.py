@@ -1,6 +1,5 @@
 """What the sources of evidence draw on: the triples, and what the text says."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from kgweave.errors import InputWarning
+from kgweave.errors import warn
 from kgweave.graph.adjacency import Adjacency
 from kgweave.graph.data import NO_TRIPLES, TrainingData
 from kgweave.progress import say
@@ -79,8 +78,7 @@ def read_text(
         if sum(map(bool, data.entities.descriptions)) > sum(
             map(bool, earlier.data.entities.descriptions)
         ):
-            message = "This model was trained without text. Train again to use the descriptions."
-            warnings.warn(message, InputWarning, stacklevel=2)
+            warn("This model was trained without text. Train again to use the descriptions.")
         return None
     if earlier and earlier.data.entities.table.equals(data.entities.table):
         return earlier.text

@@ -3,7 +3,7 @@
 from pydantic import Field, field_validator
 
 from kgweave.models import catalogue
-from kgweave.models.settings import ComplexDim, Epochs, Penalty, Rate, Settings
+from kgweave.models.settings import Batch, ComplexDim, Epochs, Penalty, Rate, Settings
 
 
 class WeaveSettings(Settings):
@@ -22,6 +22,7 @@ class WeaveSettings(Settings):
     epochs: Epochs | None = Field(
         default=None, description="passes of the embedding over the triples"
     )
+    batch: Batch = 1024
     rate: Rate = Field(default=0.1, description="learning rate of the embedding")
     penalty: Penalty | None = Field(
         default=None, description="weight of the embedding's N3 penalty"

@@ -91,7 +91,7 @@ class _Network(VectorModel):
     @cached_property
     def _edges(self) -> np.ndarray:
         graph = self.data.graph
-        anchors = np.repeat(np.arange(self.entity_count), graph.degrees)
+        anchors = graph.anchors
         return np.column_stack([anchors, graph.relations, graph.answers])
 
     @cached_property

@@ -9,9 +9,9 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from kgweave.errors import warn
 from kgweave.graph.data import TrainingData
 from kgweave.graph.directions import edges_of
-from kgweave.io.reading import warn
 from kgweave.models.zhang.sentence_cnn import Bags, SentenceCNN
 from kgweave.models.zhang.tce import TCE, TCEPredictor, TCESettings
 from kgweave.progress import say

@@ -44,6 +44,7 @@ class Structure(Embedded):
         settings = ComplExSettings(
             dim=self._width or embedding_width(data, own),
             epochs=own.epochs or float(np.clip(_TRIPLES_SEEN / len(data.train), 3, 15)),
+            batch=own.batch,
             rate=own.rate,
             penalty=penalty if own.penalty is None else own.penalty,
             relation_loss=0.05 if density < 5 else 1.0,
