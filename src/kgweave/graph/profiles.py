@@ -6,6 +6,7 @@ from scipy import sparse
 from kgweave.graph.adjacency import Adjacency
 
 _MOST_KINDS = 64
+_MOST_KEPT = 2**25
 
 
 class Profiles:
@@ -21,10 +22,10 @@ class Profiles:
         self._has = self.counts.sign()
         self._kinds = np.diff(self._has.indptr)
         # An entity with very many kinds of edge says little about types, at quadratic cost.
-        typical = self._has[self._kinds <= max(_MOST_KINDS, np.quantile(self._kinds, 0.99))]
-        together = typical.T @ typical
-        implies = sparse.diags_array(1 / (together.diagonal() + 1)) @ together
-        self._implies = sparse.csc_array(implies - sparse.diags_array(implies.diagonal()))
+        self._is_typical = self._kinds <= max(_MOST_KINDS, np.quantile(self._kinds, 0.99))
+        typical = self._has.T @ self._is_typical.astype(np.float32)
+        self._shares = 1 / (typical + 1)
+        self._implying: dict[int, np.ndarray] = {}
 
     def affinity(self, entities: np.ndarray, relations: np.ndarray) -> np.ndarray:
         """The mean, over an entity's other relations, of the share of their holders that also
@@ -33,6 +34,18 @@ class Profiles:
         out = np.empty(entities.shape, np.float32)
         for relation in np.unique(relations):
             asked = entities[relations == relation]
-            totals = self._has[asked.ravel()] @ self._implies[:, [relation]].toarray()
+            totals = self._has[asked.ravel()] @ self._implies(relation)
             out[relations == relation] = totals.reshape(asked.shape)
         return out / np.maximum(self._kinds[entities], 1)
+
+    def _implies(self, relation: int) -> np.ndarray:
+        """For each other relation (R,), the share of its holders that also hold this one."""
+        if relation not in self._implying:
+            if len(self._implying) * len(self.edges) > _MOST_KEPT:
+                self._implying = {}
+            holders = np.flatnonzero(self._has @ (np.arange(len(self.edges)) == relation))
+            rows = self._has[holders[self._is_typical[holders]]]
+            shares = self._shares * rows.sum(0)
+            shares[relation] = 0
+            self._implying[relation] = shares
+        return self._implying[relation]
