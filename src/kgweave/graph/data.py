@@ -33,7 +33,7 @@ class TrainingData:
     @cached_property
     def facts(self) -> np.ndarray:
         """The triples that are not missing: train and valid."""
-        return np.concatenate([self.train, self.valid])
+        return np.concatenate([self.train, self.valid]) if len(self.valid) else self.train
 
     @cached_property
     def known(self) -> Adjacency:

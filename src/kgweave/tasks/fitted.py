@@ -40,7 +40,8 @@ class Fitted:
     @cached_property
     def plausibility(self) -> plausibility.Plausibility:
         # A question that a validation fact answers no longer lacks that answer.
-        settled = replace(self.data, train=self.data.facts, valid=NO_TRIPLES)
+        data = self.data
+        settled = replace(data, train=data.facts, valid=NO_TRIPLES) if len(data.valid) else data
         return plausibility.Plausibility(
             self.predictor,
             self.data.known,
