@@ -7,8 +7,9 @@ INSTALLED := .venv/.installed
 demo: $(INSTALLED)
 	$(BIN)/kgweave demo
 
+# Two processes share the cores, so idle threads must not spin.
 test: lint
-	$(BIN)/pytest -q
+	GOMP_SPINCOUNT=0 $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

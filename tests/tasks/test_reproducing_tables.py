@@ -51,7 +51,8 @@ def test_a_row_is_the_model_that_train_gives_and_is_run_once(folder, tmp_path, m
 def test_desc_path_gives_the_same_figures_from_optranses_stages(folder, tmp_path, tiny_encoder):
     settings = SMALL | {"encoder": str(tiny_encoder[0]), "encoder_epochs": 0, "fusion_epochs": 1}
     (result,) = Reproduction(kgweave.read(folder), tmp_path, settings).run("li-2", ["Li et al."])
-    assert result["measured"]["mr"] == kgweave.train(folder, "desc-path", **settings).evaluate().mr
+    alone = kgweave.train(folder, "desc-path", **tables()["li-2"].row("Li et al.").tuned | settings)
+    assert result["measured"]["mr"] == alone.evaluate().mr
 
 
 def test_the_command_sets_published_and_measured_figures_side_by_side(folder, tmp_path):
