@@ -23,6 +23,7 @@ _PROBE_STEPS = 8
 _CHECKS = 20
 _CHECKS_SHARE_OF_TIME = 0.15
 _SAVING_SHARE = 0.05  # of the time, at most
+_STEPS_BETWEEN_TALKS = 16  # of ranks, about whether to save
 _DECAY_SHARE = 0.4
 
 
@@ -74,7 +75,8 @@ def train_stage(stage: Stage, run: Run) -> None:
                 _step(stage, run, position, steps)
                 durations.append(time.monotonic() - start)
                 report(position.step, steps)
-            is_due = run.team.agreed((now := time.monotonic()) > save_at)
+            may_save = run.team.size == 1 or position.step % _STEPS_BETWEEN_TALKS == 0
+            is_due = may_save and run.team.agreed((now := time.monotonic()) > save_at)
             if is_due and position.step > _PROBE_STEPS and not position.finished:
                 parts = {"now": stage.module.state_dict(), "best": best}
                 parts["moments"] = stage.optimiser.moments
