@@ -42,5 +42,6 @@ except kgweave.InputError as error:
     found["diverged"] = str(error)
 whole = kgweave.train(data, "complex", out=Path(sys.argv[2], "model"), **json.loads(sys.argv[3]))
 grown = whole.update([("New", "lives", "T3")])
+found["tuned"] = kgweave.tune(data, "complex", trials=1, settings={"dim": 8, "epochs": 1}).mrr
 found["rows"], found["entities"] = sorted(held), len(grown.data.entities)
 Path(sys.argv[2], "found.json").write_text(json.dumps(found))

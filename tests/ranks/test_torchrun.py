@@ -58,6 +58,7 @@ def on_three(folder, tmp_path_factory):
 def test_three_ranks_rank_and_step_as_one_process_does(on_three):
     found = json.loads((on_three / "found.json").read_text())
     assert "Lower the learning rate" in found.pop("diverged")
+    assert found.pop("tuned") > 0  # on the first rank alone
     assert (found.pop("entities"), found.pop("rows")) == (277, [92, 93])
     for name, own in found.items():
         assert own["ranks"] > 0.98, name

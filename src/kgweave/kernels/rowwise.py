@@ -27,7 +27,7 @@ def plain_complex_product(left: Tensor, right: Tensor, conjugate: bool = False) 
 
 def dots(left: Tensor, right: Tensor) -> Tensor:
     """(B, d) and (B, d) to (B,)."""
-    if left.is_cpu and left.dtype == right.dtype == torch.float32:
+    if left.is_cpu and left.shape == right.shape and left.dtype == right.dtype == torch.float32:
         return _Dots.apply(left, right)
     return (left * right).sum(1)
 

@@ -138,7 +138,8 @@ class EmbeddingPredictor(Predictor):
         if run:
             run.seed_torch("start")
         # A shared model gets its weights from the ranks; they may not fit one machine.
-        with torch.device("meta") if self._is_shared() else nullcontext():
+        is_watched = run and run.watcher  # as in tuning, which is not shared
+        with torch.device("meta") if self._is_shared() and not is_watched else nullcontext():
             return self._attached(self._fresh())
 
     def _is_shared(self) -> bool:

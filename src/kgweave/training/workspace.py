@@ -1,6 +1,8 @@
 """The folder beside a model's destination that holds its run's checkpoints."""
 
 import json
+import math
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -59,7 +61,8 @@ def read_tensors(path: Path) -> Tensors:
     training: small products round differently on unaligned ones.
     """
     mapped = safetensors.torch.load_file(path)
-    return {name: t if t.nbytes >= MAPPED_BYTES else t.clone() for name, t in mapped.items()}
+    least = MAPPED_BYTES if os.name == "posix" else math.inf  # Windows cannot replace a mapped file
+    return {name: t if t.nbytes >= least else t.clone() for name, t in mapped.items()}
 
 
 def write_tensors(tensors: Tensors, path: Path, metadata: dict[str, str] | None = None) -> None:
