@@ -37,9 +37,8 @@ def test_it_beats_the_frequency_baseline(model):
 def test_a_saved_and_moved_model_gives_the_same_answers(model, tmp_path):
     model.save(tmp_path / "here")
     loaded = kgweave.load(shutil.move(tmp_path / "here", tmp_path / "there"))
-    # It remembers logits from training, which were rounded in other batches.
-    rounding = 1e-5 if model.name == "triple-encoder" else 0
-    np.testing.assert_allclose(scores(loaded), scores(model), rtol=0, atol=rounding)
+    vars(model.predictor).pop("_read", None)  # remembered logits were rounded in other batches
+    np.testing.assert_array_equal(scores(loaded), scores(model))
     for question in [("P1", "lives", None), (None, "citizen", "C2"), ("P3", None, "T5")]:
         assert loaded.predict(*question) == model.predict(*question)
     assert loaded.evaluate() == model.evaluate()
