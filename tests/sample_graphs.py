@@ -13,6 +13,7 @@ QUICK = {
         "encoder": "lexical",
         "shortlist": 30,
         "text_width": 128,
+        "cross_fits": 0,
     },
     "convkb": {"dim": 16, "epochs": 15},
 }

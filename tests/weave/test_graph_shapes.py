@@ -17,6 +17,7 @@ FAST = {
     "encoder": "lexical",
     "shortlist": 20,
     "text_width": 32,
+    "cross_fits": 0,
 }
 
 

@@ -16,6 +16,7 @@ from kgweave.progress import in_batches, tracking
 from kgweave.text.wording import content_words
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+LARGER_ENGLISH = "sentence-transformers/all-mpnet-base-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 LEXICAL = "lexical"
 

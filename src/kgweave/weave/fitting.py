@@ -8,11 +8,12 @@ import torch
 from kgweave.graph.adjacency import Adjacency
 from kgweave.graph.directions import directed_count, edges_of, queries_of
 from kgweave.kernels.memory import block_rows
-from kgweave.progress import in_batches
+from kgweave.progress import in_batches, say
 from kgweave.scoring.reranking import shortlist
 from kgweave.scoring.scorer import hide_known, sample_size
 from kgweave.training.run import Run
 from kgweave.weave.blend import fit_weights, sampled_rivals
+from kgweave.weave.cross_fitting import rounds_wanted, stand_in
 from kgweave.weave.ranker import Examples, Ranker, stacked
 
 if TYPE_CHECKING:
@@ -47,28 +48,45 @@ def fitted_weights(weave: "Weave", run: Run) -> dict[str, float]:
     return dict(zip(names, weights.tolist(), strict=True))
 
 
-def fitted_ranker(weave: "Weave", run: Run) -> tuple[list[str], Ranker | None]:
-    """A ranker and the names of its features; none where the validation split is too small."""
-    queries = run.rng("queries").permutation(queries_of(edges_of(weave.data.valid))[0])
-    wanted = min(len(queries), sample_size(_MOST_EXAMPLES, weave.data) // weave.settings.shortlist)
-    if wanted < _FEWEST_QUERIES:
+def fitted_ranker(weave: "Weave", run: Run, seconds: float) -> tuple[list[str], Ranker | None]:
+    """A ranker and the names of its features; none where the validation split is too small.
+
+    `seconds` is how long the sources took to learn, which tells whether they can do so again.
+    """
+    data, settings = weave.data, weave.settings
+    room = sample_size(settings.scale**2 * _MOST_EXAMPLES, data) // settings.shortlist
+    queries = _validation_queries(weave, run)[:room]
+    if len(queries) < _FEWEST_QUERIES:
         return [], None
-    count = run.afford("queries", wanted, 300, lambda n: _examples(weave, queries[:n]), 0.4)
-    names, examples = _examples(weave, queries[:count])
-    if len(examples.queries) < _FEWEST_QUERIES // 2:
+    count = run.afford("queries", len(queries), 300, lambda n: _examples(weave, queries[:n]), 0.4)
+    names, parts = _examples(weave, queries[:count])
+    if sum(len(part.queries) for part in parts) < _FEWEST_QUERIES // 2:
         return [], None
+    wanted = rounds_wanted(data, settings, len(queries), room)
+    rounds = run.planned("rounds", lambda: int(min(wanted, run.seconds_left() / (3 * seconds))))
+    lending = run.part("lent", 0.6)
+    for number in range(rounds):
+        say(f"Hiding some facts, to give the ranker more to learn from ({number + 1} of {rounds})")
+        part = lending.part(str(number), 1 / (rounds - number))
+        other = stand_in(weave, part.part("fit", 0.75))
+        share = max(room - len(queries), room // 2) // rounds
+        parts += _examples(other, _validation_queries(other, part)[:share])[1]
     run.seed_torch("start")
-    ranker = Ranker(len(names), directed_count(len(weave.data.relations))).to(weave.device)
-    ranker.fit(examples, run)
+    ranker = Ranker(len(names), directed_count(len(data.relations))).to(weave.device)
+    ranker.fit(Examples.joined(parts), run)
     return names, ranker
 
 
-def _examples(weave: "Weave", queries: np.ndarray) -> tuple[list[str], Examples]:
+def _validation_queries(weave: "Weave", run: Run) -> np.ndarray:
+    return run.rng("queries").permutation(queries_of(edges_of(weave.data.valid))[0])
+
+
+def _examples(weave: "Weave", queries: np.ndarray) -> tuple[list[str], list[Examples]]:
     """Shortlists for validation queries (Q, 2), without those that miss every answer."""
     data = weave.data
     answers = Adjacency.of(data.valid, len(data.entities))
     queries = queries[np.argsort(queries[:, 1], kind="stable")]
-    kept, parts = [], []
+    names, parts = list[str](), []
     for rows in in_batches("Gathering evidence", len(queries), block_rows(len(data.entities))):
         asked = queries[rows]
         proposals = weave.propose(asked)
@@ -80,6 +98,6 @@ def _examples(weave: "Weave", queries: np.ndarray) -> tuple[list[str], Examples]
         features, *labels = (
             torch.from_numpy(array[useful]) for array in (stacked([*named.values()]), right, wrong)
         )
-        kept.append(asked[useful])
-        parts.append((features.half(), *labels))
-    return list(named), Examples(np.concatenate(kept), *map(torch.cat, zip(*parts, strict=True)))
+        names = list(named)
+        parts.append(Examples(asked[useful], features.half(), *labels))
+    return names, parts

@@ -54,6 +54,7 @@ class Material:
     settings: WeaveSettings
     device: torch.device
     text: Text | None
+    thoroughness: float = 1.0  # the share of their epochs that the embeddings make
 
     @cached_property
     def graph(self) -> Adjacency:
@@ -94,8 +95,8 @@ def read_text(
             done = dict(zip(old, earlier.text.encoded, strict=True))
             encoded = _encode(texts, name, settings.tokens, device, done)
         else:
-            default = encoders.ENGLISH if is_english(names, descriptions) else encoders.MULTILINGUAL
-            name = settings.encoder or _affordable(default, texts, settings.tokens, device, run)
+            choices = _encoders(is_english(names, descriptions), settings)
+            name = settings.encoder or _affordable(choices, texts, settings.tokens, device, run)
             name = str(Path(name).resolve()) if Path(name).is_dir() else name
             encoded = _encode(texts, name, settings.tokens, device, {})
             centre = encoded.float().sum(0) / (encoded.any(1).sum() + 1)
@@ -125,8 +126,19 @@ def _encode(
     return torch.stack([done[text] if text else nothing for text in texts])
 
 
-def _affordable(name: str, texts: list[str], tokens: int, device: torch.device, run: Run) -> str:
-    """The encoder, unless it would overrun the time budget."""
+def _encoders(english: bool, settings: WeaveSettings) -> list[str]:
+    """The best first."""
+    if not english:
+        return [encoders.MULTILINGUAL, encoders.LEXICAL]
+    larger = [encoders.LARGER_ENGLISH] if settings.effort == "high" else []
+    return [*larger, encoders.ENGLISH, encoders.LEXICAL]
+
+
+def _affordable(
+    names: list[str], texts: list[str], tokens: int, device: torch.device, run: Run
+) -> str:
+    """The first of the encoders that would not overrun the time budget; or else the last."""
+    name, *others = names
 
     def fits() -> bool:
         if run.deadline is None:
@@ -136,7 +148,7 @@ def _affordable(name: str, texts: list[str], tokens: int, device: torch.device, 
         count = run.afford("texts", len(texts), _PROBED_TEXTS, lambda n: encoder.encode(sample[:n]))
         return count == len(texts)
 
-    if run.planned("pretrained", fits):
+    if not others or run.planned("pretrained", fits):
         return name
-    say(f"There is no time for {name} within --minutes, so the lexical encoder reads the text.")
-    return encoders.LEXICAL
+    say(f"There is no time for {name} within --minutes, so the {others[0]} encoder is next.")
+    return _affordable(others, texts, tokens, device, run.part("smaller"))

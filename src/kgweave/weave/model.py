@@ -1,5 +1,6 @@
 """How the sources, the shortlist and the ranker work together."""
 
+import time
 from copy import copy
 from functools import cached_property
 from typing import Self
@@ -44,18 +45,20 @@ class Weave(Predictor):
     weights: dict[str, float]
     inputs: list[str]
     ranker: Ranker | None = None
+    thoroughness = 1.0
     _blind = False
     _silenced = ""
 
     def fit(self, run: Run) -> None:
         text = read_text(self.data, self.settings, self.device, run.part("reading", 0.45))
         self._gather(text)
+        started = time.monotonic()
         self._learn(run.part("sources", 0.6))
         self.weights = fitted_weights(self, run.part("blend", 0.05))
         self._study(run.part("study", 0.25))
-        self.inputs = []
+        self.inputs, seconds = [], time.monotonic() - started
         if self.settings.ranker:
-            self.inputs, self.ranker = fitted_ranker(self, run.part("ranker"))
+            self.inputs, self.ranker = fitted_ranker(self, run.part("ranker"), seconds)
 
     def fit_from(self, earlier: Self, run: Run) -> None:
         reading = run.part("reading", 0.4)
@@ -144,7 +147,7 @@ class Weave(Predictor):
 
     def memory_needed(self) -> int:
         entities, triples = len(self.data.entities), len(self.data.train)
-        text = 5000 * entities * any(self.data.entities.descriptions)
+        text = 12_000 * self.settings.scale * entities * any(self.data.entities.descriptions)
         return 12 * entities * embedding_width(self.data, self.settings) + 200 * triples + text
 
     def state(self) -> Tensors:
@@ -164,7 +167,7 @@ class Weave(Predictor):
         self._take_ranker(part_of(state, "ranker"))
 
     def _gather(self, text: Text | None, names: list[str] | None = None) -> None:
-        self.material = Material(self.data, self.settings, self.device, text)
+        self.material = Material(self.data, self.settings, self.device, text, self.thoroughness)
         names = names or [kind.name for kind in SOURCES if kind.applies(self.material)]
         self.sources = [kind(self.material) for kind in SOURCES if kind.name in names]
         if not any(type(source).propose is not Source.propose for source in self.sources):

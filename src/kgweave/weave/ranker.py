@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 import torch
@@ -32,6 +33,11 @@ class Examples:
     features: Tensor
     right: Tensor
     wrong: Tensor
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        queries, *tensors = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(np.concatenate(queries), *map(torch.cat, tensors))
 
 
 def fold_of(queries: np.ndarray) -> np.ndarray:

@@ -5,16 +5,19 @@ from kgweave.weave.sources.degrees import Degrees
 from kgweave.weave.sources.members import Members
 from kgweave.weave.sources.neighbours import Neighbours
 from kgweave.weave.sources.paths import PathEvidence
+from kgweave.weave.sources.rates import Rates
 from kgweave.weave.sources.sentences import SentenceEvidence
 from kgweave.weave.sources.structure import Structure
-from kgweave.weave.sources.text import TextEvidence
+from kgweave.weave.sources.text import Context, TextEvidence
 
 SOURCES: list[type[Source]] = [
     Structure,
     TextEvidence,
+    Context,
     Neighbours,
     PathEvidence,
     Degrees,
+    Rates,
     SentenceEvidence,
     Members,
 ]

@@ -9,7 +9,7 @@ from numba import prange
 
 from kgweave.graph.adjacency import Adjacency, span, stride
 from kgweave.graph.directions import inverse
-from kgweave.kernels.compiled import f32, inlined, parallel, serial
+from kgweave.kernels.compiled import dot, f32, inlined, parallel, serial
 from kgweave.models.embedding import VectorModel
 from kgweave.models.learning import fitted, refitted, restored
 from kgweave.scoring.reasons import Precedent, Reasons
@@ -29,18 +29,14 @@ _RESEMBLANCES = (
 _inverse = inlined(inverse)
 
 
-class Embedded(Source):
-    """Proposes by the embedding's score, and compares candidates with known cases."""
+class Trained(Source):
+    """Proposes by an embedding's score."""
 
     label: ClassVar[str]
     usual_weights: Mapping[str, float] = {"score": 0.6}
     model: VectorModel
 
     def build(self) -> VectorModel:
-        raise NotImplementedError
-
-    def unit_vectors(self) -> np.ndarray:
-        """The space (N, d) in which entities are compared with each other."""
         raise NotImplementedError
 
     def learn(self, run: Run, earlier: Self | None) -> None:
@@ -53,6 +49,20 @@ class Embedded(Source):
 
     def propose(self, queries: np.ndarray) -> Named:
         return {"score": self.model.score_all(queries)}
+
+    def state(self) -> Tensors:
+        return self.model.state_dict()
+
+    def restore(self, state: Tensors) -> None:
+        self.model = restored(self.build(), state, self.material.device)
+
+
+class Embedded(Trained):
+    """Also compares candidates with known cases."""
+
+    def unit_vectors(self) -> np.ndarray:
+        """The space (N, d) in which entities are compared with each other."""
+        raise NotImplementedError
 
     def describe(self, queries: np.ndarray, candidates: np.ndarray) -> Named:
         out = np.empty((len(_RESEMBLANCES), *candidates.shape), f32)
@@ -77,12 +87,6 @@ class Embedded(Source):
         is_alike = cosines.max(initial=0) >= _ALIKE
         return [(int(others[cosines.argmax()]), float(cosines.max()))] if is_alike else []
 
-    def state(self) -> Tensors:
-        return self.model.state_dict()
-
-    def restore(self, state: Tensors) -> None:
-        self.model = restored(self.build(), state, self.material.device)
-
     @cached_property
     def _unit_vectors(self) -> np.ndarray:
         return self.unit_vectors()
@@ -104,18 +108,10 @@ def _resemblances(
         low, high = span(graph, anchor, relation)
         for j in range(shortlist.shape[1]):
             candidate = shortlist[i, j]
-            out[0, i, j] = _dot(vectors, anchor, candidate)
+            out[0, i, j] = dot(vectors[anchor], vectors[candidate])
             out[1, i, j], out[2, i, j] = _likeness(vectors, candidate, graph.answers[low:high])
             first, last = span(graph, candidate, _inverse(relation))
             out[3, i, j], out[4, i, j] = _likeness(vectors, anchor, graph.answers[first:last])
-
-
-@inlined
-def _dot(vectors: np.ndarray, one: int, other: int) -> np.float32:
-    total = f32(0)
-    for k in range(vectors.shape[1]):
-        total += vectors[one, k] * vectors[other, k]
-    return total
 
 
 @serial
@@ -126,6 +122,6 @@ def _likeness(
     top = total = count = f32(0)
     for place in range(0, len(others), stride(0, len(others), _COMPARED)):
         if others[place] != entity:
-            cosine = _dot(vectors, entity, others[place])
+            cosine = dot(vectors[entity], vectors[others[place]])
             top, total, count = max(top, cosine), total + cosine, count + f32(1)
     return top, total / max(count, f32(1))

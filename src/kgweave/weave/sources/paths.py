@@ -23,6 +23,7 @@ from kgweave.weave.sources.base import Named, Shortlister, Source
 
 _TRIPLES_COUNTED = 150_000
 _QUERIES_STUDIED = 20_000
+_RELATIONS = 400
 _RIVALS = 30
 _ROUTES = 5
 _PAIRS_AT_ONCE = 12_800
@@ -55,7 +56,9 @@ class PathEvidence(Source):
         return {"nearness": out}
 
     def study(self, run: Run, shortlister: Shortlister, earlier: Self | None) -> None:
-        triples = run.rng("counted").permutation(self.data.train)[:_TRIPLES_COUNTED]
+        # Each relation has rules of its own, so many relations need larger samples.
+        size = self.settings.scale * float(np.clip(len(self.data.relations) / _RELATIONS, 1, 3))
+        triples = run.rng("counted").permutation(self.data.train)[: int(size * _TRIPLES_COUNTED)]
         edges = run.rng("studied").permutation(edges_of(triples))
 
         def hits(count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -81,7 +84,8 @@ class PathEvidence(Source):
         kinds = directed_count(len(self.data.relations))
         counted = run.afford("counted", len(edges), 2000, hits, 0.3)
         rules, counts = hits(counted)
-        wanted = min(counted, sample_size(_QUERIES_STUDIED, self.data) // (2 if earlier else 1))
+        most = sample_size(int(size * _QUERIES_STUDIED), self.data) // (2 if earlier else 1)
+        wanted = min(counted, most)
         self.rules = misses(run.afford("studied", wanted, 300, misses))
 
     def find(

@@ -26,7 +26,8 @@ _LIKE_SHARPNESS = 10
 
 
 def embedding_width(data: TrainingData, settings: WeaveSettings) -> int:
-    return settings.dim or int(np.clip(_MOST_WEIGHTS // len(data.entities) // 32 * 32, 64, 512))
+    usual = int(np.clip(_MOST_WEIGHTS // len(data.entities) // 32 * 32, 64, 512))
+    return settings.dim or settings.scale * usual
 
 
 class Structure(Embedded):
@@ -41,9 +42,10 @@ class Structure(Embedded):
         density = len(data.train) / len(data.entities)
         # The fewer facts an entity has, the sooner its vector learns them by heart.
         penalty = float(np.clip(0.45 / density, 0.01, 0.1))
+        epochs = float(np.clip(own.scale * _TRIPLES_SEEN / len(data.train), 3, 15))
         settings = ComplExSettings(
             dim=self._width or embedding_width(data, own),
-            epochs=own.epochs or float(np.clip(_TRIPLES_SEEN / len(data.train), 3, 15)),
+            epochs=self.material.thoroughness * (own.epochs or epochs),
             batch=own.batch,
             rate=own.rate,
             penalty=penalty if own.penalty is None else own.penalty,
