@@ -19,7 +19,7 @@ from kgweave.training.run import Run
 from kgweave.weave.fitting import fitted_ranker, fitted_weights
 
 
-def ablate(model: Path, most: int = 5000):
+def ablate(model: Path, most: int = 4000):
     """`most` validation triples are kept, for fitting and for ranking."""
     whole = kgweave.load(model).predictor
     valid = np.random.default_rng(0).permutation(whole.data.valid)

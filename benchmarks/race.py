@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -23,8 +24,6 @@ TARGET, TIMES = 0.33, 20
 
 
 def race(data: str, peer_python: str = sys.executable):
-    from peers import PEER_ENVIRONMENT
-
     import kgweave
     from kgweave.kernels.devices import open_device
     from kgweave.models import catalogue
@@ -45,17 +44,27 @@ def race(data: str, peer_python: str = sys.executable):
         print(json.dumps({"kgweave epochs": epochs, "seconds": seconds, "mrr": mrr}), flush=True)
         if mrr >= TARGET or epochs == 20:
             break
+    print(json.dumps(peer_points(own, held, peer_python, [TIMES * seconds])[0]))
+
+
+def peer_points(own, held, peer_python, marks, asked=None):
+    """PyKEEN's MRR after so many seconds of training, on 2,000 of the validation triples or of
+    `asked`. Training and `held` triples are filtered.
+    """
+    from peers import PEER_ENVIRONMENT
+
     with tempfile.TemporaryDirectory() as folder:
         sizes, path = (len(own.entities), len(own.relations)), Path(folder, "graph.npz")
-        sample = np.random.default_rng(0).permutation(own.valid)[:2000]
+        sample = np.random.default_rng(0).permutation(own.valid if asked is None else asked)[:2000]
         np.savez(path, *Graph(*sizes, own.train, sample, np.concatenate([own.train, held])))
         environment = os.environ | PEER_ENVIRONMENT
         environment.pop("GOMP_SPINCOUNT")
-        command = [peer_python, "-c", f"import race; race.pykeen({str(path)!r}, {TIMES * seconds})"]
-        subprocess.run(command, env=environment, cwd=Path(__file__).parent, check=True)
+        command = [peer_python, "-c", f"import race; race.pykeen({str(path)!r}, {marks})"]
+        lines = subprocess.check_output(command, env=environment, cwd=Path(__file__).parent)
+    return [json.loads(line) for line in lines.splitlines()]
 
 
-def pykeen(path: str, seconds: float):
+def pykeen(path: str, marks: list[float]):
     """Runs under the peer's interpreter."""
     import torch
     from pykeen import evaluation, experiments, models, training, triples
@@ -68,18 +77,7 @@ def pykeen(path: str, seconds: float):
     options = best["model_kwargs"] | {"loss": best["loss"], "random_seed": 0}
     model, steps = models.TuckER(triples_factory=factory, **options), count(1)
 
-    class Clock(training.TrainingCallback):
-        def post_batch(self, epoch, batch, **_):
-            self.done = {"PyKEEN epoch": epoch, "steps": next(steps)}
-            if time.perf_counter() - start > seconds:
-                raise TimeoutError
-
-    optimiser = torch.optim.Adam(model.parameters(), **best["optimizer_kwargs"], fused=True)
-    loop = training.LCWATrainingLoop(model=model, triples_factory=factory, optimizer=optimiser)
-    clock, start = Clock(), time.perf_counter()
-    try:
-        loop.train(factory, **best["training_kwargs"], callbacks=clock, use_tqdm=False)
-    except TimeoutError:
+    def mrr():
         result = evaluation.RankBasedEvaluator().evaluate(
             model,
             torch.from_numpy(graph.test),
@@ -87,7 +85,24 @@ def pykeen(path: str, seconds: float):
             batch_size=32,
             use_tqdm=False,
         )
-        print(json.dumps(clock.done | {"seconds": seconds, "mrr": result.get_metric("mrr")}))
+        model.train()
+        return result.get_metric("mrr")
+
+    class Clock(training.TrainingCallback):
+        def post_batch(self, epoch, batch, **_):
+            done = {"PyKEEN epoch": epoch, "steps": next(steps)}
+            if (seconds := time.perf_counter() - self.start) > marks[0]:
+                print(json.dumps(done | {"seconds": marks.pop(0), "mrr": mrr()}), flush=True)
+                self.start = time.perf_counter() - seconds
+            if not marks:
+                raise TimeoutError
+
+    optimiser = torch.optim.Adam(model.parameters(), **best["optimizer_kwargs"], fused=True)
+    loop = training.LCWATrainingLoop(model=model, triples_factory=factory, optimizer=optimiser)
+    clock = Clock()
+    clock.start = time.perf_counter()
+    with suppress(TimeoutError):
+        loop.train(factory, **best["training_kwargs"], callbacks=clock, use_tqdm=False)
 
 
 if __name__ == "__main__":

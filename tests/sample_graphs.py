@@ -46,6 +46,7 @@ QUICK |= dict.fromkeys(("ptranse", "rpje", "tce"), _TRANSLATING) | {
     "desc-path": _PROJECTING | _READING | {"fusion_epochs": 2},
     "triple-encoder": USUAL | _READING | {"shortlist": 3},
 }
+LATER_WEAVES = ("weave-with-context",)  # saved models with sources that the first one lacks
 _READ_SENTENCES = ("tce-text", "teke", "e-distmult", "conv-e-distmult")
 
 

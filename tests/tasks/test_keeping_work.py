@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from sample_graphs import QUICK, USUAL
+from sample_graphs import LATER_WEAVES, QUICK, USUAL
 
 import kgweave
 from kgweave import InputError, store
@@ -91,7 +91,7 @@ def test_a_mistake_gets_a_message_with_the_way_out(folder, options, message):
 
 
 @pytest.mark.parametrize("version", range(1, store.FORMAT_VERSION + 1))
-@pytest.mark.parametrize("name", model_names())
+@pytest.mark.parametrize("name", [*model_names(), *LATER_WEAVES])
 def test_models_of_every_format_version_give_their_answers(version, name):
     model = kgweave.load(SAVED / f"format-{version}" / name)
     wanted = json.loads((SAVED / f"format-{version}" / "answers.json").read_text())[name]

@@ -11,7 +11,7 @@ from kgweave.tasks.train import train
 from kgweave.text.encoders import LEXICAL
 
 _MARK = ".kgweave-demo"
-_SETTINGS = {"encoder": LEXICAL, "dim": 128, "epochs": 10, "text_epochs": 3}
+_SETTINGS = {"encoder": LEXICAL, "dim": 128, "epochs": 10, "text_epochs": 3, "cross_fits": 0}
 
 
 def run_demo(folder: Path) -> Model:
