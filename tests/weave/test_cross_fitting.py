@@ -69,6 +69,11 @@ def test_rounds_fill_the_room_that_validation_leaves(effort, queries, rounds):
     assert cross_fitting.rounds_wanted(data, settings, queries, room=1000) == rounds
 
 
+def test_a_handful_of_triples_lends_nothing():
+    data = TrainingData([], [], np.zeros((3, 3)), None)
+    assert cross_fitting.rounds_wanted(data, WeaveSettings(cross_fits=2), 200, room=1000) == 0
+
+
 def test_high_effort_reads_with_the_larger_encoder_and_widens_what_is_unset(folder, monkeypatch):
     monkeypatch.setattr(encoders, "open_encoder", lambda *_: encoders.Lexical(16))
     monkeypatch.setattr("kgweave.weave.material.is_english", lambda *_: True)

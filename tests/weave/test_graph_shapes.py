@@ -34,6 +34,11 @@ def test_each_source_can_be_switched_off(folder, name):
     assert result.mrr > result.baseline.mrr + 0.2
 
 
+def test_counts_of_facts_alone_make_no_model(folder):
+    with pytest.raises(kgweave.InputError, match="needs one of"):
+        kgweave.train(folder, structure=False, text=False, neighbours=False, paths=False)
+
+
 def test_text_off_ignores_all_text(folder):
     bare = kgweave.read(folder)
     blank = replace(bare, entities=bare.entities.slice(0, 0))

@@ -16,11 +16,14 @@ if TYPE_CHECKING:
 _HELD_SHARE = 0.15
 _MOST_HELD = 0.3  # of one kind of triple, or too little of it would be left to learn from
 _SHARE_OF_EPOCHS = 0.6
+_FEWEST_TRIPLES = 100
 _MOST_ROUNDS = {"usual": 1, "high": 4}
 
 
 def rounds_wanted(data: TrainingData, settings: WeaveSettings, queries: int, room: int) -> int:
     """How many stand-ins to train for a ranker that has `queries`, and `room` for so many."""
+    if len(data.train) < _FEWEST_TRIPLES:
+        return 0
     if settings.cross_fits is not None:
         return settings.cross_fits
     if queries > room / 2:  # they would cost more than they add

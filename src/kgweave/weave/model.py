@@ -27,6 +27,7 @@ from kgweave.weave.settings import WeaveSettings
 from kgweave.weave.sources import SOURCES
 from kgweave.weave.sources.base import Named, Source
 from kgweave.weave.sources.embedded import Embedded
+from kgweave.weave.sources.rates import Rates
 from kgweave.weave.sources.structure import embedding_width
 
 _SELF_PENALTY = 20.0
@@ -147,7 +148,8 @@ class Weave(Predictor):
 
     def memory_needed(self) -> int:
         entities, triples = len(self.data.entities), len(self.data.train)
-        text = 12_000 * self.settings.scale * entities * any(self.data.entities.descriptions)
+        each = (5000 + 7000 * self.settings.context) * self.settings.scale
+        text = each * entities * any(self.data.entities.descriptions)
         return 12 * entities * embedding_width(self.data, self.settings) + 200 * triples + text
 
     def state(self) -> Tensors:
@@ -170,7 +172,8 @@ class Weave(Predictor):
         self.material = Material(self.data, self.settings, self.device, text, self.thoroughness)
         names = names or [kind.name for kind in SOURCES if kind.applies(self.material)]
         self.sources = [kind(self.material) for kind in SOURCES if kind.name in names]
-        if not any(type(source).propose is not Source.propose for source in self.sources):
+        blind_to_anchor = Source.propose, Rates.propose
+        if all(type(source).propose in blind_to_anchor for source in self.sources):
             raise InputError("weave needs one of structure, text, neighbours and paths to be on.")
 
     def _learn(self, run: Run, earlier: list[Source] | None = None) -> None:

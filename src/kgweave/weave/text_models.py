@@ -88,10 +88,9 @@ class ContextModel(TextModel):
         """`triples` (n, 3) are the facts; `naming` (m, 3) lead from texts to those they name."""
         super().__init__(texts, relations, settings)
         edges = edges_of(triples)
-        kinds = np.bincount(edges[:, 0] * _KINDS + edges[:, 1] % _KINDS, None, len(texts) * _KINDS)
-        self.register_buffer(
-            "kinds", torch.tensor(kinds).float().view(-1, _KINDS), persistent=False
-        )
+        cells = torch.from_numpy(edges[:, 0] * _KINDS + edges[:, 1] % _KINDS)
+        kinds = cells.bincount(minlength=len(texts) * _KINDS).float().view(-1, _KINDS)
+        self.register_buffer("kinds", kinds, persistent=False)
         neighbours, counts = _sums(texts, edges)
         named, sizes = _sums(texts, naming)
         self.register_buffer("neighbours", neighbours, persistent=False)
