@@ -46,7 +46,8 @@ QUICK |= dict.fromkeys(("ptranse", "rpje", "tce"), _TRANSLATING) | {
     "desc-path": _PROJECTING | _READING | {"fusion_epochs": 2},
     "triple-encoder": USUAL | _READING | {"shortlist": 3},
 }
-LATER_WEAVES = ("weave-with-context",)  # saved models with sources that the first one lacks
+# Saved models with sources that the first one lacks.
+LATER_WEAVES = ("weave-with-context", "weave-with-regression", "weave-with-walks")
 _READ_SENTENCES = ("tce-text", "teke", "e-distmult", "conv-e-distmult")
 
 
@@ -120,6 +121,18 @@ def world(people=240, seed=0):
         entities.append((person, word(), f"a person from {names[f'T{town}']}"))
         triples += [(person, "lives", f"T{town}"), (person, "citizen", f"C{town % 6}")]
         triples += [(person, "speaks", f"L{town % 6}"), (person, "knows", f"P{(i + 24) % people}")]
+    return _split(triples, entities, rng)
+
+
+def tastes(people=160, films=48):
+    """A dense graph: each person likes most films of one of four kinds."""
+    rng = random.Random(0)
+    pairs = [(i, j) for i in range(people) for j in range(i % 4, films, 4) if rng.random() < 0.9]
+    entities = [(f"F{j}", f"Film {j}", "") for j in range(films)]
+    return _split([(f"P{i}", "likes", f"F{j}") for i, j in pairs], entities, rng)
+
+
+def _split(triples, entities, rng):
     rng.shuffle(triples)
     cut = len(triples) // 10
     return World(triples[2 * cut :], triples[:cut], triples[cut : 2 * cut], entities)

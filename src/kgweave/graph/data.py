@@ -14,6 +14,7 @@ from kgweave.graph.triples import Triples
 from kgweave.graph.vocabulary import UNKNOWN, Vocabulary
 
 NO_TRIPLES = np.empty((0, 3), np.int64)
+_DENSE = 5  # triples for each entity
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class TrainingData:
     train: np.ndarray
     valid: np.ndarray
     sentences: Sentences = NO_SENTENCES
+
+    @property
+    def is_dense(self) -> bool:
+        return len(self.train) >= _DENSE * len(self.entities)
 
     @cached_property
     def graph(self) -> Adjacency:

@@ -1,4 +1,4 @@
-"""Scores for all entities from short walks, cheap enough to choose a shortlist with."""
+"""Scores for all entities from random walks, cheap enough to choose a shortlist with."""
 
 import numpy as np
 from numba import prange
@@ -8,6 +8,8 @@ from kgweave.graph.directions import inverse
 from kgweave.kernels.compiled import f32, inlined, parallel, serial
 
 _FAINTEST = f32(2e-5)
+_FAINTEST_FAR = f32(4e-6)
+_LAST_STEP = 9
 _TRAITS = 128
 _SHARERS = 128
 _VOTES = 32
@@ -44,6 +46,40 @@ def _spread(graph: Adjacency, anchor: int, direct: bool, row: np.ndarray) -> Non
             if third_share >= _FAINTEST and second != anchor:
                 for edge in range(offsets[second], offsets[second + 1]):
                     row[answers[edge]] += third_share
+
+
+@parallel
+def reach(graph: Adjacency, anchors: np.ndarray, out: np.ndarray) -> None:
+    """Into (B, N): the log of how much of a random walk arrives in its fourth to ninth step.
+
+    The walk ends where it returns to the anchor, or where its share of an edge gets too faint.
+    """
+    for i in prange(len(anchors)):
+        out[i] = 0
+        _wander(graph, anchors[i], out[i])
+        _to_logs(out[i], _FAINTEST)
+
+
+@serial
+def _wander(graph: Adjacency, anchor: int, row: np.ndarray) -> None:
+    offsets, _, answers = graph
+    arriving = np.zeros(len(row), f32)
+    places, shares = np.full(1, anchor, np.int32), np.ones(1, f32)
+    reached = np.empty(len(row) + 1, np.int32)
+    for step in range(1, _LAST_STEP + 1):
+        count = 0
+        for at, place in enumerate(places):
+            share = shares[at] / f32(offsets[place + 1] - offsets[place])
+            if share >= _FAINTEST_FAR and (place != anchor or step == 1):
+                for edge in range(offsets[place], offsets[place + 1]):
+                    reached[count] = answer = answers[edge]
+                    count += arriving[answer] == 0
+                    arriving[answer] += share
+        places = reached[:count].copy()
+        shares = arriving[places]
+        for place in places:
+            row[place] += arriving[place] * f32(step > 3 and place != anchor)
+            arriving[place] = 0
 
 
 @serial

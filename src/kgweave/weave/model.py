@@ -28,6 +28,7 @@ from kgweave.weave.sources import SOURCES
 from kgweave.weave.sources.base import Named, Source
 from kgweave.weave.sources.embedded import Embedded
 from kgweave.weave.sources.rates import Rates
+from kgweave.weave.sources.regression import bytes_needed
 from kgweave.weave.sources.structure import embedding_width
 
 _SELF_PENALTY = 20.0
@@ -150,7 +151,9 @@ class Weave(Predictor):
         entities, triples = len(self.data.entities), len(self.data.train)
         each = (5000 + 7000 * self.settings.context) * self.settings.scale
         text = each * entities * any(self.data.entities.descriptions)
-        return 12 * entities * embedding_width(self.data, self.settings) + 200 * triples + text
+        structure = 12 * entities * embedding_width(self.data, self.settings)
+        inverse = bytes_needed(self.data) * self.settings.regression
+        return structure + 200 * triples + text + inverse
 
     def state(self) -> Tensors:
         parts = {source.name: source.state() for source in self.sources}

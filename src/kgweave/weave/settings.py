@@ -21,7 +21,11 @@ class WeaveSettings(Settings):
         default=False, description="take the sentences of the descriptions as a corpus"
     )
     paths: bool = Field(default=True, description="use relation paths")
+    walks: bool = Field(default=True, description="in a sparse graph without text, use long walks")
     neighbours: bool = Field(default=True, description="use the answers of similar entities")
+    regression: bool = Field(
+        default=True, description="in a dense graph, infer an entity's facts from all the others'"
+    )
     degrees: bool = Field(default=True, description="use how many facts of each kind an entity has")
     rates: bool = Field(default=True, description="use which entities tend to lack such a fact")
     ranker: bool = Field(default=True, description="learn how to weigh the evidence")

@@ -21,6 +21,7 @@ from kgweave.weave.sources.embedded import Embedded
 
 _MOST_WEIGHTS = 2**27
 _TRIPLES_SEEN = 4_000_000
+_MOST_EPOCHS = 15
 _LIKE = 10
 _LIKE_SHARPNESS = 10
 
@@ -41,15 +42,16 @@ class Structure(Embedded):
         data, own = self.data, self.settings
         density = len(data.train) / len(data.entities)
         # The fewer facts an entity has, the sooner its vector learns them by heart.
-        penalty = float(np.clip(0.45 / density, 0.01, 0.1))
-        epochs = float(np.clip(own.scale * _TRIPLES_SEEN / len(data.train), 3, 15))
+        penalty = float(np.clip(0.45 / density, 0.045, 0.1))
+        most = _MOST_EPOCHS * (own.scale if data.is_dense else 1)
+        epochs = float(np.clip(own.scale * _TRIPLES_SEEN / len(data.train), 3, most))
         settings = ComplExSettings(
             dim=self._width or embedding_width(data, own),
             epochs=self.material.thoroughness * (own.epochs or epochs),
             batch=own.batch,
             rate=own.rate,
             penalty=penalty if own.penalty is None else own.penalty,
-            relation_loss=0.05 if density < 5 else 1.0,
+            relation_loss=1.0 if data.is_dense else 0.05,
             patience=0,
         )
         return ComplEx(len(data.entities), len(data.relations), settings)
