@@ -3,6 +3,8 @@
 import random
 from dataclasses import dataclass
 
+import numpy as np
+
 import kgweave
 
 QUICK = {
@@ -130,6 +132,11 @@ def tastes(people=160, films=48):
     pairs = [(i, j) for i in range(people) for j in range(i % 4, films, 4) if rng.random() < 0.9]
     entities = [(f"F{j}", f"Film {j}", "") for j in range(films)]
     return _split([(f"P{i}", "likes", f"F{j}") for i, j in pairs], entities, rng)
+
+
+def random_triples(seed, entities=30, count=150):
+    rng = np.random.default_rng(seed)
+    return np.unique(rng.integers([entities, 3, entities], size=(count, 3)), axis=0)
 
 
 def _split(triples, entities, rng):

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from sample_graphs import random_triples
 
 from kgweave.graph.data import NO_TRIPLES, TrainingData
 from kgweave.graph.directions import edges_of
@@ -19,11 +20,6 @@ def log_rates(triples, entities, relation):
     data = TrainingData(range(entities), range(3), np.array(triples), NO_TRIPLES)
     source = Rates(SimpleNamespace(data=data, settings=None))
     return source.propose(np.array([[0, 5], [0, relation]]))["rate"][1]
-
-
-def random_triples(seed, entities=30, count=150):
-    rng = np.random.default_rng(seed)
-    return np.unique(rng.integers([entities, 3, entities], size=(count, 3)), axis=0)
 
 
 @pytest.mark.parametrize("seed", range(6))

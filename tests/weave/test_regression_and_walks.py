@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from sample_graphs import QUICK, tastes, world
+from sample_graphs import QUICK, random_triples, tastes, world
 
 import kgweave
 from kgweave.graph.adjacency import Adjacency
@@ -17,11 +17,6 @@ from kgweave.paths.walks import reach
 from kgweave.training.run import Run
 from kgweave.weave.settings import WeaveSettings
 from kgweave.weave.sources.regression import Regression
-
-
-def random_triples(seed, entities=30, count=150):
-    rng = np.random.default_rng(seed)
-    return np.unique(rng.integers([entities, 3, entities], size=(count, 3)), axis=0)
 
 
 def ridge_weights(triples, entities):
