@@ -49,7 +49,7 @@ QUICK |= dict.fromkeys(("ptranse", "rpje", "tce"), _TRANSLATING) | {
     "triple-encoder": USUAL | _READING | {"shortlist": 3},
 }
 # Saved models with sources that the first one lacks.
-LATER_WEAVES = ("weave-with-context", "weave-with-regression", "weave-with-walks")
+LATER_WEAVES = [f"weave-with-{name}" for name in ("context", "regression", "walks", "pairs")]
 _READ_SENTENCES = ("tce-text", "teke", "e-distmult", "conv-e-distmult")
 
 
@@ -132,6 +132,14 @@ def tastes(people=160, films=48):
     pairs = [(i, j) for i in range(people) for j in range(i % 4, films, 4) if rng.random() < 0.9]
     entities = [(f"F{j}", f"Film {j}", "") for j in range(films)]
     return _split([(f"P{i}", "likes", f"F{j}") for i, j in pairs], entities, rng)
+
+
+def fans(people=80, films=40):
+    """A dense graph of random likes, each of which has its inverse."""
+    rng = random.Random(0)
+    pairs = [(f"P{i}", f"F{j}") for i in range(people) for j in rng.sample(range(films), 8)]
+    triples = [(p, "likes", f) for p, f in pairs] + [(f, "has fan", p) for p, f in pairs]
+    return _split(triples, [(f"F{j}", f"Film {j}", "") for j in range(films)], rng)
 
 
 def random_triples(seed, entities=30, count=150):

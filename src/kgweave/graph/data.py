@@ -48,6 +48,11 @@ class TrainingData:
     def profiles(self) -> Profiles:
         return Profiles(self.graph, directed_count(len(self.relations)))
 
+    def pairs(self, triples: np.ndarray) -> np.ndarray:
+        """One number (n,) for the two ends of each triple (n, 3), in either order."""
+        ends = np.sort(triples[:, ::2], axis=1)
+        return ends[:, 0] * len(self.entities) + ends[:, 1]
+
     def encode(self, triples: Triples) -> np.ndarray:
         """Number the triples: (n, 3), with UNKNOWN for ids that the vocabularies lack."""
         entities = self.entities.codes(triples.entities)

@@ -36,14 +36,10 @@ def like_validation(data: TrainingData, rng: np.random.Generator) -> np.ndarray:
     """Which training triples (n,) to hold out, in the validation split's mix of relations and of
     linked pairs: those that another training triple joins, and that are far easier.
     """
-
-    def pairs(triples: np.ndarray) -> np.ndarray:
-        ends = np.sort(triples[:, ::2], axis=1)
-        return ends[:, 0] * len(data.entities) + ends[:, 1]
-
-    linked, which, links = np.unique(pairs(data.train), return_inverse=True, return_counts=True)
+    pairs = data.pairs(data.train)
+    linked, which, links = np.unique(pairs, return_inverse=True, return_counts=True)
     kinds = 2 * data.train[:, 1] + (links[which] > 1)
-    wanted = 2 * data.valid[:, 1] + np.isin(pairs(data.valid), linked)
+    wanted = 2 * data.valid[:, 1] + np.isin(data.pairs(data.valid), linked)
     shares = [np.bincount(k, minlength=2 * len(data.relations)) / len(k) for k in (wanted, kinds)]
     chances = np.minimum(_HELD_SHARE * shares[0][kinds] / shares[1][kinds], _MOST_HELD)
     return rng.random(len(kinds)) < chances

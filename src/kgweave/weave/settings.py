@@ -21,6 +21,9 @@ class WeaveSettings(Settings):
         default=False, description="take the sentences of the descriptions as a corpus"
     )
     paths: bool = Field(default=True, description="use relation paths")
+    pairs: bool = Field(
+        default=True, description="in a dense graph, shortlist by the facts that join the same pair"
+    )
     walks: bool = Field(default=True, description="in a sparse graph without text, use long walks")
     neighbours: bool = Field(default=True, description="use the answers of similar entities")
     regression: bool = Field(

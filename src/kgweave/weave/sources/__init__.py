@@ -4,6 +4,7 @@ from kgweave.weave.sources.base import Source
 from kgweave.weave.sources.degrees import Degrees
 from kgweave.weave.sources.members import Members
 from kgweave.weave.sources.neighbours import Neighbours
+from kgweave.weave.sources.pairs import Pairs
 from kgweave.weave.sources.paths import PathEvidence
 from kgweave.weave.sources.rates import Rates
 from kgweave.weave.sources.regression import Regression
@@ -19,6 +20,7 @@ SOURCES: list[type[Source]] = [
     Neighbours,
     Regression,
     PathEvidence,
+    Pairs,
     Walks,
     Degrees,
     Rates,
